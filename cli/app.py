@@ -1,0 +1,20 @@
+"""The program that each module of commands adds to, and the options that they share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Is this sound event detector better than that one, and under which conditions?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Cores to use.  [default: all]")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
+]

@@ -1,0 +1,1 @@
+"""What the steps share: events, files, errors and the executor."""

@@ -1,0 +1,172 @@
+"""Audio files: read as one channel at a chosen rate, and written block by block."""
+
+import os
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import soundfile
+import soxr
+
+from .errors import SedbenchError
+from .files import PathLike, is_audio_name, visible_files, writing
+from .units import Audio, Samples
+
+AudioFormat = Literal["wav16", "wav24", "float", "flac16", "flac24"]
+
+
+class Encoding(NamedTuple):
+    suffix: str
+    bits: int
+
+    @property
+    def is_float(self) -> bool:
+        return self.bits == 32
+
+    @property
+    def full_scale(self) -> float:
+        """The stored value that stands for 1."""
+        return 1.0 if self.is_float else 2.0 ** (self.bits - 1)
+
+
+ENCODINGS: dict[AudioFormat, Encoding] = {
+    "wav16": Encoding(".wav", 16),
+    "wav24": Encoding(".wav", 24),
+    "float": Encoding(".wav", 32),
+    "flac16": Encoding(".flac", 16),
+    "flac24": Encoding(".flac", 24),
+}
+
+
+class AudioInfo(NamedTuple):
+    frames: Samples
+    sample_rate: int
+
+    @property
+    def duration(self) -> float:
+        return self.frames / self.sample_rate
+
+
+def audio_files(path: PathLike) -> dict[str, str]:
+    """The audio files below a folder by relative name, or the one file that `path` is."""
+    if Path(path).is_file():
+        return {Path(path).name: os.fspath(path)}
+    found = {name: file for name, file in visible_files(path).items() if is_audio_name(name)}
+    if not found:
+        raise SedbenchError(f"{path} holds no audio files.")
+    return found
+
+
+def audio_info(path: PathLike) -> AudioInfo:
+    with _opened(path) as file:
+        return AudioInfo(file.frames, file.samplerate)
+
+
+def read_audio(
+    path: PathLike, sample_rate: int | None = None, start: int = 0, stop: int | None = None
+) -> Audio:
+    """The mean of a file's channels, at `sample_rate` or else its own.
+
+    `start` and `stop` are whole seconds, which fall on a sample at every rate, so that
+    neighbouring excerpts join up after resampling.
+    """
+    with _opened(path) as file:
+        own_rate = file.samplerate
+        sample_rate = sample_rate or own_rate
+        margin = int(sample_rate != own_rate)
+        first = max(0, start - margin)
+        if first:
+            file.seek(min(first * own_rate, file.frames))
+        frames = -1 if stop is None else (stop + margin - first) * own_rate
+        channels: Any = file.read(frames, "float32", always_2d=True)
+    audio = channels[:, 0] if channels.shape[1] == 1 else sum(channels.T) / channels.shape[1]
+    if not np.isfinite(audio).all():
+        raise SedbenchError(f"{path} holds NaN or infinite samples.")
+    audio = resample(np.ascontiguousarray(audio), own_rate, sample_rate)
+    end = None if stop is None else (stop - first) * sample_rate
+    return audio[(start - first) * sample_rate : end]
+
+
+def resample(audio: Audio, from_rate: float, to_rate: float) -> Audio:
+    return audio if from_rate == to_rate else soxr.resample(audio, from_rate, to_rate)
+
+
+def write_audio(path: Path, audio: Audio, sample_rate: int, format: AudioFormat = "float") -> None:
+    encoding = ENCODINGS[format]
+    scale = encoding.full_scale
+    values = audio if encoding.is_float else np.rint(audio * scale).clip(-scale, scale - 1)
+    write_blocks(path, [values], len(audio), sample_rate, format)
+
+
+def write_blocks(
+    path: Path,
+    blocks: Iterable[Audio],
+    length: Samples,
+    sample_rate: int,
+    format: AudioFormat,
+    start: Samples = 0,
+) -> None:
+    """Write `length` samples: the blocks from `start` on, and silence around them.
+
+    The blocks hold the values to store, so whole numbers for the integer formats.
+    """
+    encoding = ENCODINGS[format]
+    write = _write_flac if encoding.suffix == ".flac" else _write_wav
+    with writing(path) as partial:
+        write(partial, blocks, start, length, sample_rate, encoding)
+
+
+def _write_wav(
+    path: Path, blocks: Iterable[Audio], start: int, length: int, rate: int, encoding: Encoding
+) -> None:
+    # soundfile's conversion and its sync on close cost more than mixing a scene, and `wave` can
+    # neither write floats nor seek over silence, which keeps stems small on disk.
+    width = encoding.bits // 8
+    size = length * width
+    padded = size + size % 2
+    header = struct.pack(
+        "<4sI4s4sIHHIIHH4sI",
+        *(b"RIFF", 36 + padded, b"WAVE", b"fmt ", 16, 3 if encoding.is_float else 1, 1),
+        *(rate, rate * width, width, encoding.bits, b"data", size),
+    )
+    with path.open("wb") as file:
+        file.write(header)
+        if start:
+            file.seek(start * width, os.SEEK_CUR)
+        for block in blocks:
+            if width == 3:
+                file.write(block.astype("<i4").view(np.uint8).reshape(-1, 4)[:, :3].tobytes())
+            else:
+                file.write(np.ascontiguousarray(block, "<f4" if encoding.is_float else "<i2").data)
+        if file.tell() < len(header) + padded:
+            file.truncate(len(header) + padded)
+
+
+def _write_flac(
+    path: Path, blocks: Iterable[Audio], start: int, length: int, rate: int, encoding: Encoding
+) -> None:
+    try:
+        with soundfile.SoundFile(path, "w", rate, 1, f"PCM_{encoding.bits}", format="FLAC") as file:
+            file.write(np.zeros(start, np.int32))
+            for block in blocks:
+                file.write(block.astype(np.int32) << 32 - encoding.bits)
+            file.write(np.zeros(length - file.frames, np.int32))
+        # libsndfile does not report a failure to write the last frames.
+        with soundfile.SoundFile(path) as file:
+            file.seek(length - 1)
+            file.read(1)
+    except (soundfile.SoundFileError, AssertionError) as error:
+        raise OSError(f"{error or 'the disk took only a part of it'}") from None
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[soundfile.SoundFile]:
+    try:
+        with soundfile.SoundFile(os.fspath(path)) as file:
+            yield file
+    except soundfile.LibsndfileError as error:
+        reason = error.error_string if Path(path).exists() else "No such file."
+        raise SedbenchError(f"{path}: cannot be read as audio. {reason}") from None

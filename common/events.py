@@ -1,0 +1,95 @@
+"""Sound events: one at a time, or those of many files as columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import SedbenchError
+from .limits import ANNOTATED_SECONDS
+from .units import Seconds
+
+Indices = NDArray[np.int64]
+Times = NDArray[np.float64]
+
+
+class Event(NamedTuple):
+    onset: Seconds
+    offset: Seconds
+    label: str
+
+
+@dataclass(frozen=True)
+class EventTable:
+    """Events as columns. `file` and `label` index `files` and `labels`; a file may have no row."""
+
+    files: list[str]
+    labels: list[str]
+    file: Indices
+    label: Indices
+    onset: Times
+    offset: Times
+
+    def __len__(self) -> int:
+        return len(self.onset)
+
+    @classmethod
+    def from_events(cls, events: Mapping[str, Iterable[Sequence[Any]]]) -> Self:
+        """Gather each file's (onset, offset, label) rows, and check them."""
+        try:
+            per_file = [list(rows) for rows in events.values()]
+            rows = [row for of_file in per_file for row in of_file]
+            onset = np.array([onset for onset, _, _ in rows], float)
+            offset = np.array([row[1] for row in rows], float)
+            labels, label = factorise([row[2] for row in rows])
+            if onset.ndim != 1 or offset.ndim != 1:
+                raise ValueError("a time is not one number")
+        except (TypeError, ValueError, KeyError) as error:
+            raise SedbenchError(f"Events must be (onset, offset, label) rows: {error}.") from None
+        file = np.repeat(np.arange(len(per_file)), [len(rows) for rows in per_file])
+        table = cls([str(name) for name in events], labels, file, label, onset, offset)
+        if fault := first_bad_time(onset, offset):
+            row, reason = fault
+            raise SedbenchError(f"{table.files[file[row]]}: {tuple(rows[row])}: {reason}")
+        return table
+
+    def select(self, rows: NDArray[Any]) -> Self:
+        return replace(
+            self,
+            file=self.file[rows],
+            label=self.label[rows],
+            onset=self.onset[rows],
+            offset=self.offset[rows],
+        )
+
+    def by_file(self) -> dict[str, list[Event]]:
+        events: dict[str, list[Event]] = {name: [] for name in self.files}
+        columns = self.file, self.onset, self.offset, self.label
+        for file, onset, offset, label in zip(*(column.tolist() for column in columns)):
+            events[self.files[file]].append(Event(onset, offset, self.labels[label]))
+        return events
+
+
+def factorise(names: Sequence[Any]) -> tuple[list[str], Indices]:
+    """The distinct names in order of appearance, and each name's index among them."""
+    index = {name: i for i, name in enumerate(dict.fromkeys(names))}
+    codes = np.fromiter(map(index.__getitem__, names), np.int64, len(names))
+    return [str(name) for name in index], codes
+
+
+def first_bad_time(onset: Times, offset: Times) -> tuple[int, str] | None:
+    """The first row whose times no event can have, and what is wrong with them."""
+    valid = (onset >= 0) & (offset >= onset) & (offset <= ANNOTATED_SECONDS)
+    if valid.all():
+        return None
+    row = int(valid.argmin())
+    start, end = onset[row], offset[row]
+    if np.isnan(start) or np.isnan(end):
+        return row, "a time is NaN."
+    if min(start, end) < 0:
+        return row, f"the time {min(start, end):g} is negative."
+    if end < start:
+        return row, f"the offset {end:g} comes before the onset {start:g}."
+    return row, f"the time {end:g} is past the limit of {ANNOTATED_SECONDS:,} seconds."

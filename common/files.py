@@ -1,0 +1,153 @@
+"""Finding, reading, naming and writing files."""
+
+import hashlib
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import webencodings
+
+from .errors import SedbenchError
+from .limits import TEXT_FILE_BYTES, check_limit
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+"""Of run folders, JAMS files and saved models."""
+
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir"}
+# m4a, aac and wma are here so that they get an error, rather than being passed over.
+_AUDIO_SUFFIX = re.compile(
+    r"\.(wave?|bwf|w64|rf64|flac|ogg|oga|opus|mp[23]|aif[fc]?|au|snd|caf|sph|nist|voc|ircam|sf"
+    r"|avr|paf|pvf|svx|sds|m4a|aac|wma)$",
+    re.IGNORECASE,
+)
+_UNSAFE_IN_NAME = re.compile(
+    r"[^\w\-+.,=@() ]|^[. ]|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).", re.IGNORECASE
+)
+
+
+def read_text(path: PathLike) -> str:
+    """The text of a UTF-8 file, or of a UTF-16 one with its byte order mark."""
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than the read)
+            check_limit(f"{path}: size in bytes", os.fstat(file.fileno()).st_size, TEXT_FILE_BYTES)
+            return webencodings.decode(file.readall(), webencodings.UTF8, errors="strict")[0]
+    except OSError as error:
+        raise SedbenchError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SedbenchError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_json(path: PathLike) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise SedbenchError(f"{path}: this is not valid JSON: {error}.") from None
+    if not isinstance(content, dict):
+        raise SedbenchError(f"{path}: expected a JSON object.")
+    return content
+
+
+def check_format(version: object, path: PathLike) -> None:
+    if not isinstance(version, int):
+        raise SedbenchError(f"{path}: no format version, so sedbench did not write this.")
+    if version > FORMAT_VERSION:
+        raise SedbenchError(
+            f"{path} has format version {version}, and this sedbench reads up to "
+            f"{FORMAT_VERSION}. Upgrade sedbench."
+        )
+
+
+def visible_files(folder: PathLike) -> dict[str, str]:
+    """Paths of the files below a folder by relative name, sorted the same on every system.
+
+    Links are followed. Hidden files and the litter of file managers are left out.
+    """
+    found: dict[str, str] = {}
+
+    def visit(path: str, prefix: str, parents: frozenset[str]) -> None:
+        real = os.path.realpath(path)
+        if real in parents:
+            return
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_FILES:
+                    continue
+                name = prefix + unicodedata.normalize("NFC", entry.name)
+                if entry.is_dir():
+                    visit(entry.path, name + "/", parents | {real})
+                else:
+                    found[name] = entry.path
+
+    try:
+        visit(os.fspath(folder), "", frozenset())
+    except OSError as error:
+        raise SedbenchError(f"{error.filename}: {error.strerror}.") from None
+    return dict(sorted(found.items()))
+
+
+def is_audio_name(name: str) -> bool:
+    return bool(_AUDIO_SUFFIX.search(name))
+
+
+def clip_name(file: str) -> str:
+    """A recording's name as tables and folders share it: no audio extension, forward slashes."""
+    return _AUDIO_SUFFIX.sub("", unicodedata.normalize("NFC", file).replace("\\", "/"))
+
+
+def safe_name(text: str) -> str:
+    """One path component for any text, with what a file system might act on written as %XX."""
+    return _UNSAFE_IN_NAME.sub(lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def partial_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.sedbench-part")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """A path to write to that becomes `path` only once it is whole."""
+    partial = partial_path(path)
+    try:
+        yield partial
+        partial.replace(path)
+    except BaseException as error:
+        partial.unlink(missing_ok=True)
+        if isinstance(error, OSError):
+            raise SedbenchError(f"Cannot write {path}: {error.strerror or error}.") from None
+        raise
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as partial:
+        partial.write_bytes(text.encode())
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def file_digest(path: PathLike) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise SedbenchError(f"{path}: {error.strerror}.") from None
+
+
+def digest(*values: object) -> str:
+    """A fingerprint of plain values, by their repr."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()
+
+
+def cache_folder() -> Path:
+    """Where downloads and other things shared between runs are kept."""
+    import platformdirs
+
+    return Path(os.environ.get("SEDBENCH_CACHE") or platformdirs.user_cache_dir("sedbench"))

@@ -1,0 +1,41 @@
+"""Progress of long steps: a bar on a terminal, log lines elsewhere.
+
+Nothing shows unless the `sedbench` logger is set to INFO, as the commands do.
+"""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("sedbench")
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with the amount of work just done."""
+    started = last_line = time.monotonic()
+    done = 0
+
+    def log_line(amount: int) -> None:
+        nonlocal done, last_line
+        done += amount
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and done < total:
+            last_line = time.monotonic()
+            log.info("%s: %d of %d", description, done, total)
+
+    if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(escape(description), total=total)
+            yield lambda amount: bar.advance(task, amount)
+    else:
+        yield log_line
+    if total:
+        log.info("%s: %d in %.1f s", description, total, time.monotonic() - started)

@@ -1,0 +1,2 @@
+from .recipe import SceneRecipe as SceneRecipe
+from .stream import Stream as Stream

@@ -1,0 +1,155 @@
+"""Backgrounds and textures: where they come from, how they are divided and how they fill a scene."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from ..common.annotations import read_annotations
+from ..common.errors import SedbenchError, suggestion
+from ..common.events import Event
+from ..common.executor import Executor
+from ..common.files import digest
+from ..common.units import Decibels, Samples, to_samples
+from .library import read_folder
+from .recipe import Backgrounds
+from .scene import Effects, Placement, Sound
+from .scheduling import shuffled
+
+_SHORTEST_STRETCH = 0.25
+_TRAINING_SHARE = 0.25
+
+
+class Background(NamedTuple):
+    name: str
+    recording: str
+    stretches: tuple[Sound, ...]
+
+
+def read_backgrounds(given: Backgrounds, sample_rate: int, executor: Executor) -> list[Background]:
+    """A background for each file: all of it, or its event-free stretches if it is annotated."""
+    backgrounds = []
+    for path in given.audio:
+        annotations = given.annotations
+        if (path / "sound").is_dir() and (path / "annotation").is_dir():
+            path, annotations = path / "sound", annotations or path / "annotation"
+        by_clip = read_annotations(annotations).events.by_file() if annotations else {}
+        for name, sound, recording in read_folder(path, sample_rate, executor):
+            stretches = [sound]
+            if annotations:
+                own = _events_of(name, by_clip, path, annotations)
+                stretches = event_free(sound, own, given.margin, sample_rate)
+            shortest = to_samples(_SHORTEST_STRETCH, sample_rate)
+            stretches = [stretch for stretch in stretches if stretch.length >= shortest]
+            if not stretches:
+                raise SedbenchError(
+                    f"{sound.source.path} has no {_SHORTEST_STRETCH} s of background to use."
+                )
+            backgrounds.append(Background(name, recording, tuple(stretches)))
+    return backgrounds
+
+
+def event_free(
+    sound: Sound, events: Sequence[Event], margin: float, sample_rate: int
+) -> list[Sound]:
+    """The stretches of a recording that are at least `margin` seconds from every event."""
+    stretches, start = [], sound.start
+    for onset, offset, _ in sorted(events):
+        stop = min(sound.stop, to_samples(onset - margin, sample_rate))
+        stretches.append(sound._replace(start=start, stop=stop))
+        start = max(start, to_samples(offset + margin, sample_rate))
+    stretches.append(sound._replace(start=start))
+    return [stretch for stretch in stretches if stretch.length > 0]
+
+
+def divide_backgrounds(
+    backgrounds: Sequence[Background], seed: int, test_names: Sequence[str] = ()
+) -> tuple[list[Background], list[Background]]:
+    """The training and the test backgrounds. Those named are for the test, or else three quarters.
+
+    Where that leaves nothing to train on, each recording is cut in two.
+    """
+    recordings = sorted({each.recording for each in backgrounds}, key=lambda r: digest(seed, r))
+    if test_names:
+        tested = {find_background(backgrounds, name).recording for name in test_names}
+    else:
+        tested = set(recordings[max(1, int(len(recordings) * _TRAINING_SHARE + 0.49)) :])
+    training = [each for each in backgrounds if each.recording not in tested]
+    test = [each for each in backgrounds if each.recording in tested]
+    if training and test:
+        return training, test
+    halves = [_halves(background) for background in backgrounds]
+    return [first for first, _ in halves], [second for _, second in halves]
+
+
+def find_background(backgrounds: Sequence[Background], name: object) -> Background:
+    names = {background.name: background for background in backgrounds}
+    for known, background in names.items():
+        if str(name).casefold() in (
+            known.casefold(),
+            Path(background.stretches[0].source.path).name.casefold(),
+        ):
+            return background
+    raise SedbenchError(f"background: there is none called '{name}'.{suggestion(str(name), names)}")
+
+
+def fill(
+    stretches: Sequence[Sound],
+    span: tuple[Samples, Samples],
+    crossfade: Samples,
+    random: Random,
+    level: Decibels | None = None,
+) -> list[Placement]:
+    """Cover a span with recordings in random order, from a random offset into the first.
+
+    One that is long enough is used alone. Otherwise they are joined by equal-power cross-fades.
+    """
+    onset, end = span
+    order = _endless(stretches, random)
+    sound = next(order)
+    spare = sound.length - (end - onset)
+    skip = int(random.random() * (spare + 1 if spare >= 0 else sound.length / 3))
+    sound = sound._replace(start=sound.start + skip)
+    pieces, fade_in = [], 0
+    while onset + sound.length < end:
+        following = next(order)
+        fade_out = min(crossfade, sound.length // 3, following.length // 3)
+        pieces.append(Placement(sound, onset, Effects(fade_in, fade_out), level))
+        onset += sound.length - fade_out
+        sound, fade_in = following, fade_out
+    last = sound._replace(stop=sound.start + end - onset)
+    return [*pieces, Placement(last, onset, Effects(fade_in), level)]
+
+
+def _endless(stretches: Sequence[Sound], random: Random) -> Iterator[Sound]:
+    previous = None
+    while True:
+        order = shuffled(stretches, random)
+        yield from (order := order[::-1] if order[0] == previous else order)
+        previous = order[-1]
+
+
+def _halves(background: Background) -> tuple[Background, Background]:
+    stretches = background.stretches
+    if len(stretches) == 1:
+        (whole,) = stretches
+        middle = whole.start + whole.length // 2
+        stretches = (whole._replace(stop=middle), whole._replace(start=middle))
+    middle = len(stretches) // 2
+    return (
+        background._replace(stretches=stretches[:middle]),
+        background._replace(stretches=stretches[middle:]),
+    )
+
+
+def _events_of(
+    name: str, by_clip: dict[str, list[Event]], audio: Path, annotations: Path
+) -> list[Event]:
+    if audio.is_file() and len(by_clip) == 1:
+        return next(iter(by_clip.values()))
+    matches = [clip for clip in by_clip if f"/{clip}".endswith(f"/{name}")]
+    if len(matches) != 1:
+        raise SedbenchError(
+            f"{annotations} must annotate '{name}' once.{suggestion(name, by_clip)}"
+        )
+    return by_clip[matches[0]]

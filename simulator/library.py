@@ -1,0 +1,154 @@
+"""Folders of isolated sounds, and their division into a training and a test side."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from ..common.audio import audio_files
+from ..common.errors import SedbenchError, listing, suggestion
+from ..common.executor import Executor, batched
+from ..common.files import clip_name, digest
+from ..common.meta import MetaRow, read_meta
+from ..common.progress import progress
+from .decoding import scan
+from .scene import Sound
+
+Library: TypeAlias = dict[str, list[Sound]]
+"""Sounds by class."""
+
+_NUMBERING = re.compile(r"[\s_.-]*\(?\d+\)?$")
+_BYTES_PER_TASK = 64_000_000
+
+
+class Entry(NamedTuple):
+    """A file of a folder. Those that share a recording must stay on one side."""
+
+    name: str
+    sound: Sound
+    recording: str
+
+
+def read_folder(folder: Path, sample_rate: int, executor: Executor) -> list[Entry]:
+    """Every sound below a folder, with the class that its folder, its name or meta.txt gives."""
+    files = audio_files(folder)
+    meta = _read_folder_meta(folder, files)
+    paths = list(files.values())
+    size = sum(Path(path).stat().st_size for path in paths if Path(path).exists())
+    batches = batched(paths, max(1, len(paths) * _BYTES_PER_TASK // (size + 1)))
+    sounds: list[Sound] = []
+    with progress(f"Reading {folder.name}", len(paths)) as advance:
+        for batch in executor.map(partial(_scan_all, sample_rate), batches):
+            sounds += batch
+            advance(len(batch))
+    entries = []
+    for name, sound in zip(map(clip_name, files), sounds):
+        parts = name.split("/")
+        label, recording = meta.get(name, ("", ""))
+        label = label or (parts[0] if len(parts) > 1 else _NUMBERING.sub("", name))
+        recording = recording or (parts[1] if len(parts) > 2 else f"/{name}")
+        entries.append(Entry(name, sound._replace(label=label), recording))
+    return _join_copies(entries)
+
+
+def relabel(
+    entries: Sequence[Entry], rename: Mapping[str, str], classes: Sequence[str] | None
+) -> list[Entry]:
+    """Rename classes, give each one spelling whatever its letter case, and keep those wanted."""
+    renamed = {old.casefold(): new for old, new in rename.items()}
+    spellings = {label.casefold(): label for label in classes or ()}
+    kept = []
+    for entry in entries:
+        label = renamed.get(entry.sound.label.casefold(), entry.sound.label).strip()
+        if not label:
+            raise SedbenchError(
+                f"{entry.sound.source.path} has no class. Put it in a folder named after its "
+                "class, or name it <class><number>."
+            )
+        label = spellings.setdefault(label.casefold(), label)
+        kept.append(entry._replace(sound=entry.sound._replace(label=label)))
+    known = {entry.sound.label for entry in kept}
+    for label in classes or ():
+        if label not in known:
+            raise SedbenchError(f"classes: no sound is a '{label}'.{suggestion(label, known)}")
+    return [entry for entry in kept if not classes or entry.sound.label in classes]
+
+
+def divide(entries: Sequence[Entry], share: float, seed: int) -> tuple[list[Entry], list[Entry]]:
+    """Two sides, the second with about `share` of each class. No recording is on both."""
+    recordings: dict[str, Counter[str]] = defaultdict(Counter)
+    for entry in entries:
+        recordings[entry.recording][entry.sound.label] += 1
+    totals = Counter(entry.sound.label for entry in entries)
+    shares, counts = (1 - share, share), (Counter[str](), Counter[str]())
+    sides = {}
+
+    def need(side: int, recording: str) -> float:
+        """How far the side is from its share of these classes. Having none outweighs all else."""
+        return sum(
+            shares[side] - counts[side][label] / totals[label] + 1000 * (not counts[side][label])
+            for label in recordings[recording]
+            if shares[side]
+        ) - (not shares[side]) * len(totals)
+
+    for name in sorted(
+        recordings, key=lambda name: (-recordings[name].total(), digest(seed, name))
+    ):
+        sides[name] = int(need(1, name) > need(0, name))
+        counts[sides[name]].update(recordings[name])
+    first, second = ([entry for entry in entries if sides[entry.recording] == s] for s in (0, 1))
+    return first, second
+
+
+def by_class(entries: Iterable[Entry]) -> Library:
+    library: Library = defaultdict(list)
+    for entry in entries:
+        library[entry.sound.label].append(entry.sound)
+    return dict(sorted(library.items()))
+
+
+def refuse_shared(training: Iterable[Sound], test: Iterable[Sound]) -> None:
+    seen = {sound.source.sha256: sound.source.path for sound in training}
+    for sound in test:
+        if sound.source.sha256 in seen:
+            raise SedbenchError(
+                f"The test file {sound.source.path} is the same as the training file "
+                f"{seen[sound.source.sha256]}. Test scenes must be new to the detectors."
+            )
+
+
+def _scan_all(sample_rate: int, paths: list[str]) -> list[Sound]:
+    return [scan(path, sample_rate) for path in paths]
+
+
+def _read_folder_meta(folder: Path, files: Iterable[str]) -> dict[str, MetaRow]:
+    paths = [p for p in folder.iterdir() if p.name.lower() == "meta.txt"] if folder.is_dir() else []
+    if not paths:
+        return {}
+    rows = {name.casefold(): row for name, row in read_meta(paths[0]).items()}
+    meta = {
+        name: rows.get(name.casefold()) or rows.get(name.casefold().rpartition("/")[2])
+        for name in map(clip_name, files)
+    }
+    if unlisted := [name for name, row in meta.items() if row is None]:
+        raise SedbenchError(f"{paths[0]} does not list {listing(unlisted)}.")
+    return {name: row for name, row in meta.items() if row}
+
+
+def _join_copies(entries: list[Entry]) -> list[Entry]:
+    """Make one recording of any two that share a file's content."""
+    parents: dict[str, str] = {}
+
+    def root(recording: str) -> str:
+        while recording in parents:
+            recording = parents[recording]
+        return recording
+
+    first_seen: dict[str, str] = {}
+    for entry in entries:
+        original = root(first_seen.setdefault(entry.sound.source.sha256, entry.recording))
+        if original != root(entry.recording):
+            parents[root(entry.recording)] = original
+    return [entry._replace(recording=root(entry.recording)) for entry in entries]

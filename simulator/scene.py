@@ -1,0 +1,97 @@
+"""A scene as plain data: which stretch of which file sounds when, and how loud."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+from ..common.audio import AudioFormat
+from ..common.events import Event
+from ..common.units import Decibels, Hertz, Samples, Seconds, Semitones
+
+LevelRule = Literal["rms", "lufs", "challenge"]
+
+
+class Source(NamedTuple):
+    """An audio file with known content."""
+
+    path: str
+    sha256: str
+
+    def __repr__(self) -> str:
+        # Digests are taken of reprs, and moving a file changes no audio.
+        return self.sha256
+
+
+class Sound(NamedTuple):
+    """A stretch of a file, in samples at the scenes' rate."""
+
+    source: Source
+    start: Samples
+    stop: Samples
+    label: str = ""
+
+    @property
+    def length(self) -> Samples:
+        return self.stop - self.start
+
+
+class Effects(NamedTuple):
+    fade_in: Samples = 0
+    fade_out: Samples = 0
+    pitch: Semitones = 0.0
+    stretch: float = 1.0
+    reverb: Seconds | Source = 0.0
+    """A decay time, or an impulse response."""
+
+
+class Placement(NamedTuple):
+    """A sound in a scene: an event, or a piece of the background."""
+
+    sound: Sound
+    onset: Samples
+    effects: Effects = Effects()
+    level: Decibels | None = None
+    """The request: an event's EBR, or a texture's level. None leaves the sound as recorded."""
+    gain: float = 1.0
+    """The factor that meets the request."""
+
+    @property
+    def offset(self) -> Samples:
+        """Where the sound itself ends. Its reverberation rings on."""
+        return self.onset + stretched(self.sound.length, self.effects.stretch)
+
+
+class Scene(NamedTuple):
+    name: str
+    length: Samples
+    sample_rate: int
+    background: tuple[Placement, ...]
+    events: tuple[Placement, ...]
+    format: AudioFormat = "wav16"
+    level: LevelRule = "rms"
+    band: tuple[Hertz, Hertz] | None = None
+    gain: float = 1.0
+    """Applies to everything, and is the same for all versions of a layout."""
+
+    @property
+    def duration(self) -> Seconds:
+        return self.length / self.sample_rate
+
+    def annotation(self) -> list[Event]:
+        rate = self.sample_rate
+        return [
+            Event(event.onset / rate, min(event.offset, self.length) / rate, event.sound.label)
+            for event in self.events
+        ]
+
+
+def stretched(length: Samples, stretch: float) -> Samples:
+    return max(1, round(length * stretch))
+
+
+def highest_sum(spans: Iterable[tuple[Samples, Samples, float]]) -> float:
+    """The highest total at any time of (onset, offset, weight) spans."""
+    changes = sorted(
+        change for onset, offset, weight in spans for change in ((onset, weight), (offset, -weight))
+    )
+    return max(accumulate((weight for _, weight in changes), initial=0))

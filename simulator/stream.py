@@ -1,0 +1,53 @@
+"""Scenes made on demand, with no files."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, overload
+
+from ..common.events import Event
+from ..common.units import Audio
+from .gains import balance
+from .layouts import Split
+from .mixing import Mixer
+
+
+class AnnotatedAudio(NamedTuple):
+    audio: Audio
+    events: list[Event]
+
+
+class Stream(Sequence[AnnotatedAudio]):
+    """The scenes of a split as (audio, events): by index the same as its files would hold.
+
+    It holds no state and can be pickled, so it serves as a PyTorch dataset with any workers.
+    """
+
+    def __init__(self, split: Split, length: int | None = None) -> None:
+        self._split = split
+        self._length = split.scene_count if length is None else length
+        self._places = [
+            (cell, version)
+            for cell, versions in enumerate(split.versions)
+            for version in range(len(versions))
+        ]
+        self.sample_rate = split.recipe.sample_rate
+        self.labels = sorted({e.sound.label for e in split.materials.side(split.name).entries})
+
+    def __len__(self) -> int:
+        return self._length
+
+    @overload
+    def __getitem__(self, index: int) -> AnnotatedAudio: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[AnnotatedAudio]: ...
+    def __getitem__(self, index: int | slice) -> AnnotatedAudio | list[AnnotatedAudio]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(self._length)[index]]
+        replication, place = divmod(range(self._length)[index], len(self._places))
+        cell, version = self._places[place]
+        layout = self._split.layout(replication * len(self._split.versions) + cell)
+        scene = balance(layout.scenes)[version]
+        return AnnotatedAudio(Mixer(scene).audio(), scene.annotation())
+
+    def resized(self, length: int) -> "Stream":
+        """The same stream with more scenes, or fewer."""
+        return Stream(self._split, length)

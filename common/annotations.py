@@ -129,13 +129,7 @@ def _read_rows(path: PathLike) -> _Rows:
         return _Rows(np.empty(0), np.empty(0), [])
     columns = find_event_columns(table)
     clips = None if columns.file is None else _take_clips(table, columns, columns.file)
-    onset = table.numbers(columns.onset, "onset") * columns.onset_unit
-    offset = table.numbers(columns.end, "offset") * columns.end_unit
-    if columns.end_is_duration:
-        offset += onset
-    if columns.onset_in_file is not None:
-        shift = table.numbers(columns.onset_in_file, "file offset") - onset
-        onset, offset = onset + shift, offset + shift
+    onset, offset = columns.times(table.numbers)
     if fault := first_bad_time(onset, offset):
         raise table.error(*fault)
     label = table.texts(columns.label)

@@ -1,12 +1,15 @@
 """Which column of an annotation table holds what: by the header, or else by the cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+import numpy as np
+
 from .errors import SedbenchError
+from .events import Times
 from .files import is_audio_name
 from .tables import TextTable, column_key, count_numbers, is_number
 
@@ -45,6 +48,18 @@ class EventColumns:
     end_unit: float = 1.0
     onset_in_file: int | None = None
     """Raven counts time across a sequence of files, and gives the onset within each apart."""
+
+    def times(self, numbers: Callable[[int, str], Times]) -> tuple[Times, Times]:
+        """Onsets and offsets in seconds, given a way to read a column and what to call it."""
+        with np.errstate(all="ignore"):  # infinite times are refused later, with their row
+            onset = numbers(self.onset, "onset") * self.onset_unit
+            offset = numbers(self.end, "offset") * self.end_unit
+            if self.end_is_duration:
+                offset += onset
+            if self.onset_in_file is None:
+                return onset, offset
+            in_file = numbers(self.onset_in_file, "file offset")
+            return in_file, offset + (in_file - onset)
 
 
 def find_event_columns(table: TextTable) -> EventColumns:

@@ -1,1 +1,22 @@
-"""Metrics."""
+"""Metrics of sound event detection. The reference comes first in every function."""
+
+from .counts import Counts
+from .evaluation import KINDS, Evaluation, Match, Metrics, count_by_class, evaluate
+from .polyphonic import SCENARIOS, Psds, psds, psds_from_operating_points
+from .psd_roc import Curve, Scenario
+
+__all__ = [
+    "KINDS",
+    "SCENARIOS",
+    "Counts",
+    "Curve",
+    "Evaluation",
+    "Match",
+    "Metrics",
+    "Psds",
+    "Scenario",
+    "count_by_class",
+    "evaluate",
+    "psds",
+    "psds_from_operating_points",
+]

@@ -1,0 +1,244 @@
+"""A system's events against the reference, by every kind of metric."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...common.errors import SedbenchError, suggestion
+from ...common.events import Event, EventTable, Indices
+from ...common.units import Seconds
+from .collars import pairs_by_onset, with_near_offsets
+from .counts import Counts, Measures, error_rates, f_measures, mean_by
+from .inputs import Events, as_table
+from .intersections import count_intersections
+from .matching import Pairs, best_pairs, most_pairs
+from .pairing import align
+from .segments import count_segments
+from .timeline import lane_width, to_ticks
+from .tolerances import Tolerances
+from .tracks import Tracks
+
+KINDS = ("onset", "event", "segment", "intersection")
+
+Metrics = dict[str, float | None]
+"""Fractions by `<kind>_<measure>`. None is undefined."""
+
+_DEFAULTS = Tolerances()
+
+
+class Match(NamedTuple):
+    clip: str
+    outcome: str
+    """hit, substitution, miss or false_alarm"""
+    reference: Event | None
+    estimate: Event | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate` counted. The two tables share their clips and classes."""
+
+    reference: EventTable
+    estimate: EventTable
+    rules: Tolerances
+    tracks: Tracks
+    counts: dict[str, Counts]
+    """By kind, for each track."""
+    substitutions: dict[str, Indices]
+    """By kind, for each file."""
+    pairs: dict[str, Pairs]
+    """By kind, the hits and substitutions."""
+
+    def pooled(self) -> Metrics:
+        """The metrics of the counts summed over all files."""
+        label = np.arange(len(self.reference.labels))
+        by_class = {kind: self.by_class(kind) for kind in self.counts}
+        substitutions = {kind: n.sum(keepdims=True) for kind, n in self.substitutions.items()}
+        return next(_rows(self._measures(by_class, substitutions, np.zeros_like(label), 1)))
+
+    def per_file(self) -> dict[str, Metrics]:
+        return dict(self.each_file())
+
+    def each_file(self) -> Iterator[tuple[str, Metrics]]:
+        files = self.reference.files
+        measures = self._measures(self.counts, self.substitutions, self.tracks.file, len(files))
+        return zip(files, _rows(measures))
+
+    def per_class(self) -> dict[str, Metrics]:
+        """The metrics of each class, pooled over files."""
+        measures = {
+            f"{kind}_{name}": values
+            for kind in self.counts
+            for name, values in self._class_measures(kind, self.by_class(kind)).items()
+        }
+        return dict(zip(self.reference.labels, _rows(measures)))
+
+    def by_class(self, kind: str) -> Counts:
+        """The counts of each class, pooled over files."""
+        _check_kinds([kind], list(self.counts))
+        return self.counts[kind].sum_by(self.tracks.label, len(self.reference.labels))
+
+    def confusions(self, kind: str = "onset") -> dict[tuple[str | None, str | None], int]:
+        """How often each (reference, estimated) label was paired. None marks the absent side."""
+        wanted, found = self.paired_rows(kind)
+        names = [*self.reference.labels, None]
+        absent = len(names) - 1
+        cells = Counter(
+            zip(
+                np.append(self.reference.label, absent)[wanted].tolist(),
+                np.append(self.estimate.label, absent)[found].tolist(),
+            )
+        )
+        return {(names[row], names[column]): n for (row, column), n in sorted(cells.items())}
+
+    def matches(self, kind: str = "onset") -> Iterator[Match]:
+        """Every hit, substitution, miss and false alarm, by file and time."""
+        wanted, found = self.paired_rows(kind)
+        file = np.maximum(
+            np.append(self.reference.file, 0)[wanted], np.append(self.estimate.file, 0)[found]
+        )
+        onset = np.append(self.estimate.onset, 0)[found]
+        onset[wanted >= 0] = self.reference.onset
+        order = np.lexsort((onset, file))
+        for rows in np.array_split(order, 1 + len(order) // 10_000):
+            sides = _events(self.reference, wanted[rows]), _events(self.estimate, found[rows])
+            for clip, reference, estimate in zip(file[rows].tolist(), *sides):
+                if reference and estimate:
+                    outcome = "hit" if reference.label == estimate.label else "substitution"
+                else:
+                    outcome = "miss" if reference else "false_alarm"
+                yield Match(self.reference.files[clip], outcome, reference, estimate)
+
+    def paired_rows(self, kind: str) -> Pairs:
+        """Each reference row with its partner, then the false alarms. An absent side is -1."""
+        _check_kinds([kind], list(self.pairs))
+        pairs = self.pairs[kind]
+        partner = np.full(len(self.reference), -1)
+        partner[pairs.reference] = pairs.estimate
+        unpaired = np.delete(np.arange(len(self.estimate)), pairs.estimate)
+        return Pairs(np.arange(len(partner)), partner).join(
+            Pairs(np.full(len(unpaired), -1), unpaired)
+        )
+
+    def _class_measures(self, kind: str, counts: Counts) -> Measures:
+        rates = error_rates(counts) if kind in self.substitutions else {}
+        return f_measures(counts, self.rules.like_sed_eval) | rates
+
+    def _measures(
+        self, counts: dict[str, Counts], substitutions: dict[str, Indices], group: Indices, n: int
+    ) -> Measures:
+        """The measures of `n` groups, from counts that are each of one class in one group."""
+        measures: Measures = {}
+        for kind, of_classes in counts.items():
+            total = of_classes.sum_by(group, n)
+            class_f = f_measures(of_classes, self.rules.like_sed_eval)["f"]
+            overall = f_measures(total, self.rules.like_sed_eval)
+            of_kind = {"f": overall["f"], "f_macro": mean_by(group, class_f, n)} | overall
+            if kind in substitutions:
+                of_kind |= error_rates(total, substitutions[kind])
+            measures |= {f"{kind}_{name}": values for name, values in of_kind.items()}
+        return measures
+
+
+def evaluate(
+    reference: Events,
+    estimate: Events,
+    *,
+    collar: Seconds = _DEFAULTS.collar,
+    offset_ratio: float = _DEFAULTS.offset_ratio,
+    segment: Seconds = _DEFAULTS.segment,
+    dtc: float = _DEFAULTS.dtc,
+    gtc: float = _DEFAULTS.gtc,
+    convention: str = _DEFAULTS.convention,
+    kinds: Sequence[str] = KINDS,
+) -> Evaluation:
+    """Score estimated events. A reference clip that the estimate lacks has no detections."""
+    rules = Tolerances(collar, offset_ratio, segment, dtc, gtc, convention)
+    kinds = [kinds] if isinstance(kinds, str) else kinds
+    _check_kinds(kinds, KINDS)
+    wanted, found = map(_in_order, align(as_table(reference), as_table(estimate)))
+    tracks = Tracks.of(wanted, found)
+    result = Evaluation(wanted, found, rules, tracks, {}, {}, {})
+    for kind, candidates in _candidates(wanted, found, (wanted.file, found.file), rules, kinds):
+        is_hit = wanted.label[candidates.reference] == found.label[candidates.estimate]
+        result.pairs[kind] = pairs = best_pairs(candidates, is_hit)
+        is_hit = wanted.label[pairs.reference] == found.label[pairs.estimate]
+        hits, swapped = pairs.reference[is_hit], pairs.reference[~is_hit]
+        events = tracks.of_reference[hits], tracks.of_reference, tracks.of_estimate
+        result.counts[kind] = Counts(*map(tracks.count, events))
+        result.substitutions[kind] = np.bincount(wanted.file[swapped], minlength=len(wanted.files))
+    if "segment" in kinds:
+        counts, result.substitutions["segment"] = count_segments(wanted, found, tracks, rules)
+        result.counts["segment"] = counts
+    if "intersection" in kinds:
+        result.counts["intersection"] = count_intersections(wanted, found, tracks, rules)
+    return result
+
+
+def count_by_class(reference: EventTable, estimate: EventTable, kind: str) -> Counts:
+    """Counts by label, pooled over files, at the default tolerances and at the least cost.
+
+    The tables must share their `files` and `labels`.
+    """
+    labels = len(reference.labels)
+    lanes = reference.file * labels + reference.label, estimate.file * labels + estimate.label
+    for _, candidates in _candidates(reference, estimate, lanes, _DEFAULTS, [kind]):
+        events = reference.label[most_pairs(candidates).reference], reference.label, estimate.label
+        return Counts(*(np.bincount(label, minlength=labels) for label in events))
+    _check_kinds([kind], KINDS)
+    tracks = Tracks.of(reference, estimate)
+    if kind == "segment":
+        counts, _ = count_segments(reference, estimate, tracks, _DEFAULTS)
+    else:
+        counts = count_intersections(reference, estimate, tracks, _DEFAULTS)
+    return counts.sum_by(tracks.label, labels)
+
+
+def _candidates(
+    reference: EventTable,
+    estimate: EventTable,
+    lanes: tuple[Indices, Indices],
+    rules: Tolerances,
+    kinds: Sequence[str],
+) -> Iterator[tuple[str, Pairs]]:
+    """For each of the kinds that match events one to one, the pairs that it allows."""
+    if "onset" in kinds or "event" in kinds:
+        pairs = pairs_by_onset(reference, estimate, lanes, rules)
+        if "onset" in kinds:
+            yield "onset", pairs
+        if "event" in kinds:
+            yield "event", with_near_offsets(pairs, reference, estimate, rules)
+
+
+def _check_kinds(kinds: Sequence[str], known: Sequence[str]) -> None:
+    for kind in kinds or [""]:
+        if kind not in known:
+            raise SedbenchError(f"'{kind}' is not among the kinds.{suggestion(kind, known)}")
+
+
+def _in_order(events: EventTable) -> EventTable:
+    """Sorted by file, onset, offset and label, so that row order cannot decide a tie."""
+    onset = to_ticks(events.onset)
+    position = events.file * lane_width(len(events.files), onset) + onset
+    order = np.argsort(position)
+    # Sorting by several keys is slow, and few events need it.
+    repeats = np.flatnonzero(np.diff(position[order]) == 0)
+    tied = np.union1d(repeats, repeats + 1)
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((events.label[rows], events.offset[rows], position[rows]))]
+    return events.select(order)
+
+
+def _events(events: EventTable, rows: Indices) -> list[Event | None]:
+    present = events.select(rows[rows >= 0])
+    labels = map(events.labels.__getitem__, present.label.tolist())
+    each = map(Event, present.onset.tolist(), present.offset.tolist(), labels)
+    return [next(each) if row >= 0 else None for row in rows.tolist()]
+
+
+def _rows(measures: Measures) -> Iterator[Metrics]:
+    for values in np.column_stack(list(measures.values())):
+        yield {name: x if x == x else None for name, x in zip(measures, values.tolist())}

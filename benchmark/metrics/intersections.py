@@ -1,0 +1,34 @@
+"""Intersection-based scoring, as PSDS defines it.
+
+A detection is relevant if reference events of its class cover at least the share DTC of it, and
+is a false alarm otherwise. A reference event is a hit if relevant detections cover at least the
+share GTC of it. Overlapping events of one class are merged, and events of no length left out.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.events import EventTable
+from .counts import Counts
+from .timeline import Ticks, to_ticks
+from .tolerances import Tolerances
+from .tracks import Tracks
+
+
+def count_intersections(
+    reference: EventTable, estimate: EventTable, tracks: Tracks, rules: Tolerances
+) -> Counts:
+    wanted, found, width = tracks.lay_out(
+        (to_ticks(reference.onset), to_ticks(reference.offset)),
+        (to_ticks(estimate.onset), to_ticks(estimate.offset)),
+    )
+    relevant = reaches(found.overlap(wanted), rules.dtc, found.length)
+    hit = reaches(wanted.overlap(found.select(relevant)), rules.gtc, wanted.length)
+    tp = tracks.count(wanted.start[hit] // width)
+    fp = tracks.count(found.start[~relevant] // width)
+    return Counts(tp, tracks.count(wanted.start // width), tp + fp)
+
+
+def reaches(covered: Ticks, share: float, length: Ticks) -> NDArray[np.bool_]:
+    """Whether that share of the length is covered, to the nearest microsecond."""
+    return covered >= np.maximum(np.rint(share * length), 1)

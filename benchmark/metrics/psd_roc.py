@@ -1,0 +1,157 @@
+"""The PSD-ROC: how many events are found at each rate of false alarms.
+
+For each class and threshold, with rates per hour,
+
+    eFPR = false alarms / total duration
+           + alpha_ct * mean over other classes of (cross-triggers / duration of that class)
+
+A class's curve is the best hit rate at or below each eFPR. Over classes,
+
+    eTPR = mean - alpha_st * standard deviation
+
+and PSDS is the mean of eTPR from 0 to `max_efpr`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.errors import SedbenchError
+from ...common.units import Seconds
+from .intersections import reaches
+from .thresholds import Detections
+from .timeline import Spans, Ticks
+
+Values = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    dtc: float
+    gtc: float
+    cttc: float = 0.3
+    """The share of a false alarm that another class must cover to make it a cross-trigger."""
+    alpha_ct: float = 0.0
+    alpha_st: float = 1.0
+    max_efpr: float = 100.0
+
+    def __post_init__(self) -> None:
+        if not all(0 < share <= 1 for share in (self.dtc, self.gtc, self.cttc)):
+            raise SedbenchError("DTC, GTC and CTTC must be above 0 and at most 1.")
+        if not (self.alpha_ct >= 0 and self.alpha_st >= 0 and 0 < self.max_efpr < np.inf):
+            raise SedbenchError("The alphas cannot be negative, and max_efpr must be above 0.")
+
+
+class Curve(NamedTuple):
+    """A staircase: `etpr[i]` holds from `efpr[i]` on. The last point is at `max_efpr`."""
+
+    efpr: Values
+    etpr: Values
+
+    @property
+    def area(self) -> float:
+        return float((self.etpr[:-1] * np.diff(self.efpr)).sum() / self.efpr[-1])
+
+    def at(self, efpr: Values) -> Values:
+        return self.etpr[np.searchsorted(self.efpr, efpr, side="right") - 1]
+
+    def thinned(self, points: int) -> "Curve":
+        if len(self.efpr) <= points:
+            return self
+        efpr = np.linspace(0, self.efpr[-1], points)
+        return Curve(efpr, self.at(efpr))
+
+
+class Steps(NamedTuple):
+    """What one class gains as the threshold falls to each value. The values are in no order."""
+
+    threshold: NDArray[Any]
+    hits: Values
+    false_alarms: Values
+    cross_triggers: Values
+    """As their term of the eFPR."""
+
+
+class Truth:
+    """Each class's reference events in some clips, seen from the times that detections can have."""
+
+    def __init__(self, events: list[Spans], times: Ticks, class_hours: Values) -> None:
+        self._events = events
+        self._times = times
+        self._covered = [spans.covered_until(times) for spans in events]
+        self._class_hours = class_hours
+
+    def steps(self, label: int, detections: Detections, scenario: Scenario) -> Steps:
+        length = self._times[detections.end] - self._times[detections.start]
+        relevant = reaches(self._overlap(label, detections), scenario.dtc, length)
+        false = np.flatnonzero(~relevant & (length > 0))
+        alarms = detections.select(false)
+        gains = (
+            self._hits(label, detections.select(np.flatnonzero(relevant)), scenario.gtc),
+            alarms.changes(np.ones(len(false))),
+            alarms.changes(self._cross_triggers(label, alarms, length[false], scenario)),
+        )
+        rows = np.flatnonzero(np.any(gains, axis=0) & (detections.thresholds > -np.inf))
+        return Steps(detections.thresholds[rows], *(gain[rows] for gain in gains))
+
+    def _overlap(self, label: int, detections: Detections) -> Ticks:
+        return self._covered[label][detections.end] - self._covered[label][detections.start]
+
+    def _cross_triggers(
+        self, label: int, alarms: Detections, length: Ticks, scenario: Scenario
+    ) -> Values:
+        """What each false alarm adds to the eFPR by lying on events of other classes."""
+        cost = np.zeros(len(length))
+        others = [other for other in range(len(self._events)) if other != label]
+        for other in others if scenario.alpha_ct else ():
+            if len(self._events[other].start):
+                triggers = reaches(self._overlap(other, alarms), scenario.cttc, length)
+                cost += triggers * (scenario.alpha_ct / len(others) / self._class_hours[other])
+        return cost
+
+    def _hits(self, label: int, relevant: Detections, gtc: float) -> Values:
+        """The change in the number of hits at each threshold."""
+        events = self._events[label]
+        start, end = self._times[relevant.start], self._times[relevant.end]
+        first = np.searchsorted(events.end, start, side="right")
+        last = np.searchsorted(events.start, end) - 1
+        # The events between a detection's first and last lie wholly in it, and in no other.
+        hits = relevant.changes(np.maximum(last - first - 1, 0))
+        # Those two may be shared, so each one's cover is followed down the thresholds.
+        row = np.concatenate((np.arange(len(first)), np.flatnonzero(last > first)))
+        event = np.concatenate((first, last[last > first]))
+        part = np.minimum(end[row], events.end[event]) - np.maximum(start[row], events.start[event])
+        when = np.concatenate((relevant.born[row], relevant.dies[row]))
+        event, part = np.tile(event, 2), np.concatenate((part, -part))
+        order = np.lexsort((-relevant.thresholds[when], event))
+        # Every part is taken away again, so the running sum starts each event at 0.
+        is_hit = reaches(np.cumsum(part[order]), gtc, events.length[event[order]])
+        return hits + np.bincount(when[order], np.diff(is_hit.astype(int), prepend=0), len(hits))
+
+
+def class_curve(steps: Sequence[Steps], events: int, duration: Seconds, max_efpr: float) -> Curve:
+    threshold, hits, false_alarms, cross_triggers = map(np.concatenate, zip(*steps))
+    efpr = false_alarms * 3600 / duration + cross_triggers
+    order = np.argsort(-threshold)
+    complete = threshold[order] != np.append(threshold[order][1:], -np.inf)
+    # Rounding clears what sums of rates that cancel out leave behind.
+    efpr = np.append(0, np.cumsum(efpr[order])[complete].round(9).clip(0))
+    tpr = np.append(0, np.cumsum(hits[order])[complete] / events)
+    efpr, tpr = efpr[efpr < max_efpr], tpr[efpr < max_efpr]
+    order = np.lexsort((-tpr, efpr))
+    return _staircase(efpr[order], np.maximum.accumulate(tpr[order]), max_efpr)
+
+
+def overall_curve(curves: Sequence[Curve], scenario: Scenario) -> Curve:
+    efpr = np.unique(np.concatenate([curve.efpr[:-1] for curve in curves]))
+    tpr = np.array([curve.at(efpr) for curve in curves])
+    etpr = np.maximum(tpr.mean(axis=0) - scenario.alpha_st * tpr.std(axis=0), 0)
+    return _staircase(efpr, etpr, scenario.max_efpr)
+
+
+def _staircase(efpr: Values, tpr: Values, max_efpr: float) -> Curve:
+    corners = np.diff(tpr, prepend=-1) != 0
+    return Curve(np.append(efpr[corners], max_efpr), np.append(tpr[corners], tpr[-1]))

@@ -1,0 +1,48 @@
+"""Segment-based scoring.
+
+An event is active in segments floor(onset / length) to ceil(offset / length) - 1. In a segment,
+a class that is missed and a class that is wrongly active make one substitution. Runs of segments
+are counted whole, so the cost does not depend on the length of a segment.
+"""
+
+import numpy as np
+
+from ...common.events import EventTable, Indices
+from .counts import Counts
+from .timeline import Spans, Ticks, lane_width, sum_by, to_ticks
+from .tolerances import Tolerances
+from .tracks import Tracks
+
+
+def count_segments(
+    reference: EventTable, estimate: EventTable, tracks: Tracks, rules: Tolerances
+) -> tuple[Counts, Indices]:
+    """The counts per track, and the substitutions per file."""
+    wanted, found, width = tracks.lay_out(_segments(reference, rules), _segments(estimate, rules))
+    counts = Counts(
+        sum_by(wanted.start // width, wanted.overlap(found), len(tracks)),
+        *(sum_by(side.start // width, side.length, len(tracks)) for side in (wanted, found)),
+    )
+    files = len(reference.files)
+    paired = _fewer_active(wanted, found, tracks, width, files)
+    return counts, paired - sum_by(tracks.file, counts.tp, files)
+
+
+def _segments(events: EventTable, rules: Tolerances) -> tuple[Ticks, Ticks]:
+    if rules.like_sed_eval:
+        first, end = np.floor(events.onset / rules.segment), np.ceil(events.offset / rules.segment)
+        return first.astype(np.int64), end.astype(np.int64)
+    length = to_ticks(rules.segment)
+    return to_ticks(events.onset) // length, -(-to_ticks(events.offset) // length)
+
+
+def _fewer_active(wanted: Spans, found: Spans, tracks: Tracks, width: int, files: int) -> Indices:
+    """Per file, the sum over segments of the smaller of the two sides' active class counts."""
+    track, segment = np.divmod(np.concatenate((*wanted, *found)), width)
+    width = lane_width(4 * files, segment)
+    # The two lowest bits carry what happens at an edge through the sort.
+    what = np.repeat(np.arange(4), [len(edges) for edges in (*wanted, *found)])
+    edges = np.sort((tracks.file[track] * width + segment) << 2 | what)
+    position, what = edges >> 2, edges[:-1] & 3
+    active = np.minimum(*np.array([[1, -1, 0, 0], [0, 0, 1, -1]]).take(what, axis=1).cumsum(axis=1))
+    return sum_by(position[:-1] // width, active * np.diff(position), files)

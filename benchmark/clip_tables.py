@@ -8,7 +8,6 @@ from ..common.files import PathLike, clip_name, is_audio_name
 from ..common.limits import ANNOTATED_SECONDS
 from ..common.tables import TextTable, column_key, is_number, read_table
 from ..common.units import Seconds
-from .metrics import KINDS
 from .metrics.pairing import find_clips
 
 _CLIP_COLUMNS = ("filename", "file_name", "file", "audio_id", "clip", "scene", "path", "audio")
@@ -21,7 +20,7 @@ class SceneTable(NamedTuple):
     """By clip."""
 
 
-def read_scene_table(path: PathLike, clips: Sequence[str]) -> SceneTable:
+def read_scene_table(path: PathLike, clips: Sequence[str], taken: Sequence[str] = ()) -> SceneTable:
     """The other columns of a table that has a row for each of these clips."""
     table = read_table(path, numbers_per_row=0)
     header = _take_header(table)
@@ -30,10 +29,9 @@ def read_scene_table(path: PathLike, clips: Sequence[str]) -> SceneTable:
     if clip_column is None:
         raise SedbenchError(f"{path} needs a header with a column named scene or filename.")
     others = [i for i, key in enumerate(keys) if key and i != clip_column]
-    for key in (keys[i] for i in others):
-        is_metric = key.startswith(tuple(f"{kind}_{m}" for kind in KINDS for m in ("f", "er")))
-        if key in ("system", "scene") or is_metric or keys.count(key) > 1:
-            raise SedbenchError(f"{path}: the column name '{key}' is taken. Rename that column.")
+    for column in others:
+        if keys[column] in ("system", "scene", *taken) or keys.count(keys[column]) > 1:
+            raise SedbenchError(f"{path}: the column name '{header[column]}' is taken. Rename it.")
     rows: dict[str, tuple[str, ...]] = {}
     for row, cells in enumerate(zip(*map(table.texts, [clip_column, *others]))):
         if rows.setdefault(clip_name(cells[0]), cells[1:]) != cells[1:]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..common.files import write_json
-from ..common.output import OutputFolder
 from ..common.tables import write_csv
 from .clip_tables import SceneTable, read_scene_table
 from .metrics import Evaluation, Metrics, Psds
+
+if TYPE_CHECKING:  # its database is not loaded until there is something to write
+    from ..common.output import OutputFolder
 
 Summary = dict[str, Metrics]
 """Each system's metrics, pooled over all files."""
@@ -35,14 +37,14 @@ def summarise(results: Mapping[str, SystemScores]) -> Summary:
 
 
 def write_scores(
-    output: OutputFolder, results: Mapping[str, SystemScores], scenes: Path | None = None
+    output: "OutputFolder", results: Mapping[str, SystemScores], scenes: Path | None = None
 ) -> Summary:
     """Write every score file. The columns of the table `scenes` are joined into scores.csv."""
     evaluations = {name: scores.evaluation for name, scores in results.items() if scores.evaluation}
     curves = {name: scores.psds for name, scores in results.items() if scores.psds}
     clips = list(dict.fromkeys(clip for e in evaluations.values() for clip in e.reference.files))
-    table = read_scene_table(scenes, clips) if scenes else SceneTable([], {})
     metrics = list(dict.fromkeys(name for e in evaluations.values() for name in e.pooled()))
+    table = read_scene_table(scenes, clips, metrics) if scenes else SceneTable([], {})
     kinds = list(dict.fromkeys(kind for e in evaluations.values() for kind in e.counts))
     counts = [f"{kind}_{count}" for kind in kinds for count in ("tp", "fp", "fn")]
     sides = [f"{side}_{column}" for side in ("reference", "estimate") for column in _EVENT_COLUMNS]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,23 @@ def annotation_files(folder: PathLike) -> dict[str, str]:
     if not found:
         raise SedbenchError(f"{folder} holds no annotation files.")
     return found
+
+
+def concatenate(parts: Sequence[EventTable]) -> EventTable:
+    """One table from those of different clips."""
+    labels, codes = factorise([label for part in parts for label in part.labels])
+    first_file = accumulate((len(part.files) for part in parts), initial=0)
+    first_label = accumulate((len(part.labels) for part in parts), initial=0)
+    return EventTable(
+        files=[file for part in parts for file in part.files],
+        labels=labels,
+        file=np.concatenate([part.file + first for part, first in zip(parts, first_file)]),
+        label=codes[
+            np.concatenate([part.label + first for part, first in zip(parts, first_label)])
+        ],
+        onset=np.concatenate([part.onset for part in parts]),
+        offset=np.concatenate([part.offset for part in parts]),
+    )
 
 
 def format_events(events: Iterable[Event], prefix: str = "") -> str:

@@ -80,6 +80,10 @@ def is_event_header(names: Sequence[str]) -> bool:
     return "onset" in roles and bool(roles & {"offset", "duration"})
 
 
+def names_a_label(names: Sequence[str]) -> bool:
+    return any(_role(name)[0] == "label" for name in names)
+
+
 def named_columns(names: Sequence[str]) -> EventColumns:
     """The columns of a table with this header."""
     columns = _columns_by_role(names)

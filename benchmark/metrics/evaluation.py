@@ -225,8 +225,8 @@ def _in_order(events: EventTable) -> EventTable:
     position = events.file * lane_width(len(events.files), onset) + onset
     order = np.argsort(position)
     # Sorting by several keys is slow, and few events need it.
-    repeats = np.flatnonzero(np.diff(position[order]) == 0)
-    tied = np.union1d(repeats, repeats + 1)
+    gaps = np.diff(position[order], prepend=-1, append=-1)
+    tied = np.flatnonzero((gaps[:-1] == 0) | (gaps[1:] == 0))
     rows = order[tied]
     order[tied] = rows[np.lexsort((events.label[rows], events.offset[rows], position[rows]))]
     return events.select(order)

@@ -35,7 +35,7 @@ def as_frames(clip: str, scores: Any) -> Frames:
         return scores
     try:
         if isinstance(scores, FrameScores):
-            edges = np.arange(len(scores.values) + 1) * float(scores.hop)
+            edges = np.arange(len(scores.values) + 1, dtype=np.float64) * np.float64(scores.hop)
             return checked_frames(scores.values, edges[:-1], edges[1:], scores.labels)
         names = [str(name) for name in getattr(scores, "columns", ())]
         if names[:2] != ["onset", "offset"]:

@@ -1,8 +1,8 @@
 """One-to-one matching: the most hits, and among such matchings the most substitutions.
 
 This is a rank-maximal matching with two ranks (Irving, Kavitha, Mehlhorn, Michail and Paluch).
-It takes two maximum matchings and no weights, so a million entangled events are no harder per
-event than ten. Most pairs have no rival, and scipy is loaded only for those that have.
+Most pairs have no rival and are settled at once; augmenting paths settle the rest. scipy has no
+matching that starts from another, and importing it takes longer than scoring a test set.
 """
 
 from typing import Any, NamedTuple
@@ -24,95 +24,94 @@ class Pairs(NamedTuple):
     def select(self, rows: NDArray[Any]) -> "Pairs":
         return Pairs(self.reference[rows], self.estimate[rows])
 
-    def join(self, *others: "Pairs") -> "Pairs":
-        return Pairs(*(np.concatenate(side) for side in zip(self, *others)))
+    def join(self, other: "Pairs") -> "Pairs":
+        return Pairs(*map(np.concatenate, zip(self, other)))
+
+
+_NO_PAIRS = Pairs(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 def most_pairs(candidates: Pairs) -> Pairs:
     """A largest set of the candidates in which no event comes twice."""
-    alone = _unrivalled(candidates)
-    if alone.all():
-        return candidates
-    return candidates.select(alone).join(_maximum_matching(candidates.select(~alone)))
+    return _grow(_NO_PAIRS, candidates)[0]
 
 
 def best_pairs(candidates: Pairs, is_hit: Mask) -> Pairs:
     """As many pairs as can be had without giving up a hit."""
     hits = candidates.select(is_hit)
-    certain = hits.select(_unrivalled(hits))
-    still_open = ~(
-        np.isin(candidates.reference, certain.reference, kind="table")
-        | np.isin(candidates.estimate, certain.estimate, kind="table")
+    most_hits, needed_estimates = _grow(_NO_PAIRS, hits)
+    _, needed_references = _grow(Pairs(*most_hits[::-1]), Pairs(*hits[::-1]))
+    # An event is spare if some matching with the most hits leaves it out: it has no partner, or
+    # its partner could go to another spare event.
+    spare_reference, spare_estimate = (
+        ~_among(rows, own[~_among(partner, needed)])
+        for rows, own, partner, needed in (
+            (candidates.reference, *most_hits, needed_estimates),
+            (candidates.estimate, *most_hits[::-1], needed_references),
+        )
     )
-    candidates, is_hit = candidates.select(still_open), is_hit[still_open]
-    alone = _unrivalled(candidates)
-    if alone.all():
-        return certain.join(candidates)
-    return certain.join(
-        candidates.select(alone), _rank_maximal(candidates.select(~alone), is_hit[~alone])
-    )
-
-
-def _unrivalled(pairs: Pairs) -> Mask:
-    reference, estimate = (np.bincount(side)[side] == 1 for side in pairs)
-    return reference & estimate
-
-
-def _rank_maximal(candidates: Pairs, is_hit: Mask) -> Pairs:
-    size = _size(candidates)
-    hits = candidates.select(is_hit)
-    most_hits = _maximum_matching(hits)
-    spare_reference = _spare(hits, most_hits, size)[candidates.reference]
-    spare_estimate = _spare(hits[::-1], most_hits[::-1], size)[candidates.estimate]
-    # Only spare events may be substituted. A hit can be traded for another if one end is spare;
-    # the other hits stay as they are.
+    # Only spare events may be substituted, and a hit can be traded only if one end is spare.
     usable = np.where(is_hit, spare_reference | spare_estimate, spare_reference & spare_estimate)
-    return _augment(most_hits, _maximum_matching(candidates.select(usable)), size)
+    return _grow(most_hits, candidates.select(usable))[0]
 
 
-def _spare(hits: tuple[Indices, ...], matched: tuple[Indices, ...], size: int) -> Mask:
-    """The events of the first side that some matching with the most hits leaves out.
+def _grow(matching: Pairs, candidates: Pairs) -> tuple[Pairs, Indices]:
+    """Enlarge a matching as far as the candidates allow, leaving no matched event unmatched.
 
-    Those are the unmatched ones, and any whose partner a spare event could take over.
+    Also gives the estimates that an unmatched reference event could take, at another's expense.
     """
-    from scipy.sparse.csgraph import breadth_first_order
-
-    root = size
-    holder = np.full(size, root)
-    holder[matched[1]] = matched[0]
-    unmatched = np.delete(np.arange(size), matched[0])
-    source = np.concatenate((hits[0], np.full(len(unmatched), root)))
-    target = np.concatenate((holder[hits[1]], unmatched))
-    spare = np.zeros(size + 1, bool)
-    spare[breadth_first_order(_graph(source, target, size + 1), root, True, False)] = True
-    return spare
+    wanted_once, found_once = (np.bincount(side)[side] == 1 for side in candidates)
+    alone = wanted_once & found_once
+    contested = candidates.select(~alone)
+    settled = matching.select(~_among(matching.reference, candidates.reference))
+    start = matching.select(_among(matching.reference, contested.reference))
+    matching, needed = _augment(start, contested)
+    return settled.join(candidates.select(alone)).join(matching), needed
 
 
-def _augment(base: Pairs, other: Pairs, size: int) -> Pairs:
-    """Switch to the other matching along each path where it has a pair more."""
-    from scipy.sparse.csgraph import connected_components
-
-    both = base.join(other)
-    paths, path = connected_components(_graph(both.reference, both.estimate + size, 2 * size))
-    of_base, of_other = path[base.reference], path[other.reference]
-    gains = np.bincount(of_other, minlength=paths) > np.bincount(of_base, minlength=paths)
-    return base.select(~gains[of_base]).join(other.select(gains[of_other]))
-
-
-def _maximum_matching(candidates: Pairs) -> Pairs:
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
-    partner = maximum_bipartite_matching(_graph(*candidates, _size(candidates)), "column")
+def _augment(matching: Pairs, candidates: Pairs) -> tuple[Pairs, Indices]:
+    """Search breadth first for an augmenting path from each unmatched reference event."""
+    order = np.argsort(candidates.reference, kind="stable")
+    first = np.append(0, np.cumsum(np.bincount(candidates.reference)))
+    partner = np.full(len(first), -1)
+    holder = np.full(1 + candidates.estimate.max(initial=0), -1)
+    partner[matching.reference], holder[matching.estimate] = matching.estimate, matching.reference
+    unmatched = np.flatnonzero((np.diff(first) > 0) & (partner[:-1] < 0))
+    reached_from = np.full(len(holder), -1)
+    # A memoryview reads as fast as a list does, and is no copy.
+    options = candidates.estimate[order]
+    for root in unmatched.tolist():
+        _search(root, options.data, first.data, partner.data, holder.data, reached_from.data)
     matched = np.flatnonzero(partner >= 0)
-    return Pairs(matched, partner[matched].astype(np.int64))
+    return Pairs(matched, partner[matched]), np.flatnonzero(reached_from >= 0)
 
 
-def _size(pairs: Pairs) -> int:
-    return 1 + max(int(side.max(initial=0)) for side in pairs)
+def _search(
+    root: int, options: Any, first: Any, partner: Any, holder: Any, reached_from: Any
+) -> None:
+    """Match `root` if others can make room. If not, all that it reached stays marked.
+
+    No later path can lead through those estimates, so failures cost linear time in all.
+    """
+    queue = [root]
+    for reference in queue:
+        for estimate in options[first[reference] : first[reference + 1]]:
+            if reached_from[estimate] >= 0:
+                continue
+            reached_from[estimate] = reference
+            if holder[estimate] >= 0:
+                queue.append(holder[estimate])
+                continue
+            reached = [estimate, *(partner[other] for other in queue[1:])]
+            while estimate >= 0:
+                holder[estimate] = taker = reached_from[estimate]
+                partner[taker], estimate = estimate, partner[taker]
+            for estimate in reached:
+                reached_from[estimate] = -1
+            return
 
 
-def _graph(source: Indices, target: Indices, size: int) -> Any:
-    from scipy.sparse import csr_array
-
-    edges = source.astype(np.int32), target.astype(np.int32)
-    return csr_array((np.ones(len(source)), edges), shape=(size, size))
+def _among(rows: Indices, chosen: Indices) -> Mask:
+    is_chosen = np.zeros(1 + max(rows.max(initial=0), chosen.max(initial=0)), bool)
+    is_chosen[chosen] = True
+    return is_chosen[rows]

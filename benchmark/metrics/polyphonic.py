@@ -68,8 +68,19 @@ def psds(
     name_of = dict(zip(pair_clips(events.files, names).tolist(), names))
     if missing := [clip for file, clip in enumerate(events.files) if file not in name_of]:
         raise SedbenchError(f"There are no frame scores for the clips {listing(missing)}.")
-    sweep = _Sweep(events, scenarios)
     clips = (as_frames(name_of[file], scores[name_of[file]]) for file in range(len(names)))
+    return psds_of_clips(events, clips, durations, scenarios)
+
+
+def psds_of_clips(
+    events: EventTable,
+    clips: Iterable[Frames],
+    durations: Mapping[str, Seconds] | None,
+    scenarios: Mapping[str, Scenario] = SCENARIOS,
+) -> Psds:
+    """The same from a stream of scores in the order of the reference's clips."""
+    total = None if durations is None else _total(events.files, durations)
+    sweep = _Sweep(events, scenarios)
     ends: list[float] = []
     for batch in _batches(clips):
         files = range(len(ends), len(ends) + len(batch))
@@ -79,7 +90,7 @@ def psds(
         truth = sweep.truth(np.concatenate([edges[0][:1], *edges]), files)
         for label, values in enumerate(_class_scores(batch, sweep.labels)):
             sweep.add(truth, label, all_detections(values))
-    return sweep.result(sum(ends) if durations is None else _total(events.files, durations))
+    return sweep.result(total or sum(ends))
 
 
 def psds_from_operating_points(

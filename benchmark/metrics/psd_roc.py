@@ -112,7 +112,7 @@ class Truth:
                 cost += triggers * (scenario.alpha_ct / len(others) / self._class_hours[other])
         return cost
 
-    def _hits(self, label: int, relevant: Detections, gtc: float) -> Values:
+    def _hits(self, label: int, relevant: Detections, gtc: float) -> NDArray[Any]:
         """The change in the number of hits at each threshold."""
         events = self._events[label]
         start, end = self._times[relevant.start], self._times[relevant.end]

@@ -25,7 +25,8 @@ class Detections(NamedTuple):
     thresholds: NDArray[Any]
 
     def select(self, rows: NDArray[Any]) -> "Detections":
-        return Detections(*(column[rows] for column in self[:4]), self.thresholds)
+        start, end, born, dies, thresholds = self
+        return Detections(start[rows], end[rows], born[rows], dies[rows], thresholds)
 
     def changes(self, amount: NDArray[Any]) -> NDArray[Any]:
         """At each threshold, the change in the sum of an amount over the living detections."""

@@ -1,0 +1,177 @@
+"""`score`: systems' outputs against a reference."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..benchmark.clip_tables import read_durations, read_scene_table
+from ..benchmark.metrics.pairing import find_clips, label_key
+from ..benchmark.metrics.tolerances import Tolerances
+from ..benchmark.score_files import Summary, SystemScores, summarise, write_scores
+from ..benchmark.scorer import Scorer, Spread, read_clips
+from ..common.annotations import Annotations
+from ..common.errors import SedbenchError, listing, suggestion
+from ..common.files import PathLike
+from ..common.limits import SYSTEMS, check_limit
+from ..common.progress import log
+from ..common.units import Seconds
+
+Estimates = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
+
+
+def score(
+    reference: PathLike,
+    estimates: Estimates,
+    output: PathLike | None = None,
+    *,
+    collar: Seconds = Tolerances.collar,
+    offset_ratio: float = Tolerances.offset_ratio,
+    segment: Seconds = Tolerances.segment,
+    dtc: float = Tolerances.dtc,
+    gtc: float = Tolerances.gtc,
+    convention: str = Tolerances.convention,
+    durations: PathLike | None = None,
+    operating_points: bool = False,
+    rename: Mapping[str, str] | None = None,
+    scenes: PathLike | None = None,
+    per_class: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Summary:
+    """Each system's metrics, pooled over all files. The score files go to the folder `output`.
+
+    `estimates` is a path, several paths, or paths by system name. `rename` changes the systems'
+    labels. `per_class` adds an entry named `system/label` for each class.
+    """
+    rules = Tolerances(collar, offset_ratio, segment, dtc, gtc, convention)
+    reference, rename = Path(reference).expanduser(), rename or {}
+    systems = _named(estimates)
+    with _spreading(jobs, scheduler) as spread:
+        truth = read_clips(reference, spread)
+        if not truth.events.files:
+            raise SedbenchError(f"{reference} lists no clips.")
+        seconds = read_durations(durations) if durations else None
+        if seconds and truth.one_table:
+            truth = _with_empty_clips(truth, list(seconds))
+        elif not seconds and operating_points and (beside := _beside(reference, "durations.tsv")):
+            seconds = read_durations(beside)
+        renames = {label_key(old): new for old, new in rename.items()}
+        scorer = Scorer(truth, rules, seconds, renames, spread)
+        if operating_points:
+            points = _operating_points(systems, scorer)
+            results = {name: scorer.score_operating_points(paths) for name, paths in points.items()}
+        else:
+            results = {name: scorer.score(path) for name, path in systems.items()}
+    seen = set(map(label_key, scorer.seen_labels))
+    for old in (old for old in rename if label_key(old) not in seen):
+        log.warning("--map: no system uses '%s'.%s", old, suggestion(old, scorer.seen_labels))
+    if output is not None:
+        from ..common.output import OutputFolder
+
+        table = Path(scenes) if scenes else _own_scene_table(reference, truth.events.files)
+        with OutputFolder(output) as folder:
+            write_scores(folder, results, table)
+    return _with_classes(results) if per_class else summarise(results)
+
+
+def _named(estimates: Estimates) -> dict[str, Path]:
+    """A system is named after its path, with as much of it as tells the systems apart."""
+    if isinstance(estimates, str | os.PathLike):
+        estimates = [estimates]
+    check_limit("Systems", len(estimates), SYSTEMS)
+    if isinstance(estimates, Mapping):
+        given = list(estimates.items())
+    else:
+        given = [_split_name(estimate) for estimate in estimates]
+    paths = [Path(path).expanduser() for _, path in given]
+    options = [[name] if name else _names_for(path) for (name, _), path in zip(given, paths)]
+    for depth in range(max(map(len, options), default=0)):
+        names = [own[min(depth, len(own) - 1)] for own in options]
+        if len(set(names)) == len(names):
+            return dict(zip(names, paths))
+    if not given:
+        raise SedbenchError("There is no output to score.")
+    raise SedbenchError("Two systems have the same name. Name them with NAME=PATH.")
+
+
+def _split_name(estimate: PathLike) -> tuple[str, PathLike]:
+    name, equals, path = os.fspath(estimate).partition("=")
+    return (name, path) if equals and not Path(estimate).exists() else ("", estimate)
+
+
+def _names_for(path: Path) -> list[str]:
+    path = Path(os.path.normpath(path.absolute()))
+    short = path.name if path.is_dir() else path.stem
+    folders = ["/".join(path.parts[-depth:-1]) + "/" for depth in range(2, len(path.parts))]
+    return [folder + name for folder in ["", *folders] for name in (short, path.name)]
+
+
+def _operating_points(systems: dict[str, Path], scorer: Scorer) -> dict[str, list[Path]]:
+    """A folder of outputs is a system. Outputs that were given one by one make one together."""
+    points = {name: scorer.operating_points_in(path) for name, path in systems.items()}
+    if all(points.values()):
+        return points
+    if any(points.values()):
+        raise SedbenchError(
+            "With --operating-points, give either one folder of outputs for each system, or the "
+            "outputs of one system."
+        )
+    paths = list(systems.values())
+    return {_names_for(paths[0].parent)[0]: paths}
+
+
+def _with_empty_clips(reference: Annotations, listed: list[str]) -> Annotations:
+    """Tables often leave out the clips with no events, which the list of durations still has."""
+    events = reference.events
+    known = set(find_clips(listed, events.files).tolist())
+    empty = [clip for row, clip in enumerate(listed) if row not in known]
+    if empty:
+        log.warning("Clips with a duration and no annotation count as empty: %s.", listing(empty))
+    return replace(reference, events=replace(events, files=events.files + empty))
+
+
+def _beside(reference: Path, name: str) -> Path | None:
+    """A scene set's file, from the set's folder or from anything within it."""
+    folders = reference, *reference.absolute().parents[:2]
+    return next((folder / name for folder in folders if (folder / name).is_file()), None)
+
+
+def _own_scene_table(reference: Path, clips: list[str]) -> Path | None:
+    path = _beside(reference, "scenes.csv")
+    try:
+        return path if path and read_scene_table(path, clips) else None
+    except SedbenchError as error:
+        log.warning("%s Its columns are left out of scores.csv.", error)
+        return None
+
+
+def _with_classes(results: dict[str, SystemScores]) -> Summary:
+    summary: Summary = {}
+    for system, scores in results.items():
+        summary[system] = scores.pooled()
+        for part in filter(None, scores):
+            summary |= {f"{system}/{label}": row for label, row in part.per_class().items()}
+    return summary
+
+
+@contextmanager
+def _spreading(jobs: int | None, scheduler: str | None) -> Iterator[Spread]:
+    """An executor that is not even imported until there is work to share."""
+    with ExitStack() as stack:
+
+        @cache
+        def executor() -> Any:
+            from ..common.executor import open_executor
+
+            return stack.enter_context(open_executor(jobs, scheduler))
+
+        def spread(task: Callable[[Any], Any], batches: list[Any]) -> Iterable[Any]:
+            return executor().map(task, batches) if scheduler or batches[1:] else map(task, batches)
+
+        if scheduler or jobs is not None:
+            executor()  # a wrong value is refused before any work is done
+        yield spread

@@ -15,13 +15,12 @@ from ..common.annotations import (
 )
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.events import EventTable, Indices, factorise
-from ..common.files import read_text
 from ..common.progress import log
 from ..common.units import Seconds
 from .frame_files import is_frame_file, read_frame_files
 from .metrics import evaluate, psds_from_operating_points
 from .metrics.frames import Frames
-from .metrics.pairing import find_clips, label_key, pair_clips
+from .metrics.pairing import find_clips, name_key, pair_clips
 from .metrics.polyphonic import psds_of_clips
 from .metrics.tolerances import Tolerances
 from .score_files import SystemScores
@@ -46,24 +45,25 @@ def read_clips(path: Path, spread: Spread) -> Annotations:
 class Scorer:
     """Scores systems against one reference."""
 
-    reference: Annotations
+    reference: EventTable
+    is_one_file: bool
+    """Whether the reference is one clip's own file, whose name need not match."""
     rules: Tolerances
     durations: Mapping[str, Seconds] | None
     renames: Mapping[str, str]
-    """New labels by the `label_key` of the systems' own."""
+    """New labels by the `name_key` of the systems' own."""
     spread: Spread
     seen_labels: set[str] = field(default_factory=set)
 
     def score(self, path: Path) -> SystemScores:
         """A system's events or its frame scores, whichever the path holds."""
         files = annotation_files(path) if path.is_dir() else {path.stem: str(path)}
-        first = next(iter(files.values()))
-        if is_frame_file(first, read_text(first)):
+        if is_frame_file(next(iter(files.values()))):
             frames = self._frames(path, files)
-            return SystemScores(None, psds_of_clips(self.reference.events, frames, self.durations))
+            return SystemScores(None, psds_of_clips(self.reference, frames, self.durations))
         events = self._events(path, files)
         self._name_strangers(path, events.labels, "counts as a false alarm")
-        return SystemScores(evaluate(self.reference.events, events, **asdict(self.rules)))
+        return SystemScores(evaluate(self.reference, events, **asdict(self.rules)))
 
     def score_operating_points(self, paths: Sequence[Path]) -> SystemScores:
         if self.durations is None:
@@ -75,7 +75,7 @@ class Scorer:
             labels.update(dict.fromkeys(events.labels))
             return events
 
-        psds = psds_from_operating_points(self.reference.events, map(read, paths), self.durations)
+        psds = psds_from_operating_points(self.reference, map(read, paths), self.durations)
         self._name_strangers(paths[0].parent, labels, "is left out of PSDS")
         return SystemScores(None, psds)
 
@@ -91,7 +91,7 @@ class Scorer:
 
     @property
     def _clips(self) -> list[str]:
-        return self.reference.events.files
+        return self.reference.files
 
     def _events(self, path: Path, files: dict[str, str]) -> EventTable:
         if path.is_dir():
@@ -112,7 +112,7 @@ class Scorer:
         """A file's events, and the reference's index for each of its clips."""
         read = read_annotations(path)
         names = read.events.files
-        if read.one_table and (self.reference.one_table or len(names) != 1 or self._clips[1:]):
+        if read.one_table and not (self.is_one_file and len(names) == 1):
             return read.events, self._pair(path, names, complete=False)
         if not len(read.events) and self._clips[1:]:
             log.warning("%s is empty, so no clip has any detections.", path)
@@ -133,7 +133,7 @@ class Scorer:
         batches = self.spread(read_frame_files, _batches(paths, _FRAME_FILES_PER_BATCH))
         for file, frames in zip(paths, chain.from_iterable(batches)):
             renamed = self._renamed(frames.labels)
-            if len(set(map(label_key, renamed))) < len(renamed):
+            if len(set(map(name_key, renamed))) < len(renamed):
                 raise SedbenchError(f"{file}: --map gives two columns the same class.")
             if labels and labels.keys() != set(renamed):
                 raise SedbenchError(f"{file} and {paths[0]} have scores for different classes.")
@@ -156,12 +156,12 @@ class Scorer:
 
     def _renamed(self, labels: Sequence[str]) -> list[str]:
         self.seen_labels.update(labels)
-        return [self.renames.get(label_key(label), label) for label in labels]
+        return [self.renames.get(name_key(label), label) for label in labels]
 
     def _name_strangers(self, path: Path, labels: Iterable[str], fate: str) -> None:
-        known = self.reference.events.labels
-        keys = set(map(label_key, known))
-        strangers = sorted(label for label in labels if label_key(label) not in keys)
+        known = self.reference.labels
+        keys = set(map(name_key, known))
+        strangers = sorted(label for label in labels if name_key(label) not in keys)
         for label in strangers[:_LABELS_NAMED]:
             hint = suggestion(label, known)
             log.warning("%s: the reference never uses '%s', which %s.%s", path, label, fate, hint)

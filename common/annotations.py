@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .columns import EventColumns, find_event_columns
+from .columns import EventColumns, find_event_columns, is_event_header, names_a_label
 from .errors import SedbenchError
 from .events import Event, EventTable, Times, factorise, first_bad_time
 from .files import PathLike, clip_name, is_audio_name, read_text, visible_files
-from .tables import MISSING, TextTable, count_numbers, read_table
+from .tables import TextTable, count_numbers, is_missing, read_table
 
 _NOT_ANNOTATIONS = re.compile(
     r"(^|/)(readme|licen[cs]e|notes?|changelog)(\.\w+)?$|\.(md|log|png|pdf|py|bak)$|~$",
@@ -142,7 +142,7 @@ def _read_rows(path: PathLike) -> _Rows:
         return _read_jams(path, text)
     table = read_table(path, numbers_per_row=2, text=text)
     if "#" in text or "\\" in text:
-        table.keep([i for i, row in enumerate(table.rows) if i == 0 or not _is_remark(row)])
+        table.keep([i for i, row in enumerate(table.rows) if not _is_remark(row)])
     if not table.rows:
         return _Rows(np.empty(0), np.empty(0), [])
     columns = find_event_columns(table)
@@ -161,9 +161,9 @@ def _read_rows(path: PathLike) -> _Rows:
 def _is_remark(row: list[str]) -> bool:
     """A comment, or the frequency range that Audacity writes under a label."""
     first = row[0]
-    if first in ("\\", "#") or first.startswith("# "):
-        return True
-    return first.startswith("#") and count_numbers(row) < 2
+    if not first.startswith("#") or (is_event_header(row) and names_a_label(row)):
+        return first == "\\"
+    return first[1:2] in ("", " ") or not (count_numbers(row) or is_audio_name(first))
 
 
 def _clip_names(table: TextTable, column: int) -> list[str]:
@@ -177,14 +177,17 @@ def _clip_names(table: TextTable, column: int) -> list[str]:
 def _take_clips(table: TextTable, columns: EventColumns, file_column: int) -> list[str]:
     """Every clip that the table names. The rows that only mark a clip as empty are removed."""
     clips = list(dict.fromkeys(_clip_names(table, file_column)))
-    cells = zip(*(table.cells(column) for column in (columns.onset, columns.end, columns.label)))
-    table.keep(
-        [
-            row
-            for row, (onset, end, label) in enumerate(cells)
-            if onset.lower() not in MISSING or not {end.lower(), label.strip().lower()} <= MISSING
-        ]
-    )
+    marks = [row for row, cell in enumerate(table.cells(columns.onset)) if is_missing(cell)]
+    if not marks:
+        return clips
+    files, ends, labels = map(table.texts, (file_column, columns.end, columns.label))
+    empty = {row for row in marks if is_missing(ends[row]) and is_missing(labels[row])}
+    kept = [row for row in range(len(files)) if row not in empty]
+    if kept and is_audio_name(files[kept[0]]):  # then a footer can be told from a clip
+        for row in sorted(empty):
+            if not is_audio_name(files[row]):
+                raise table.error(row, f"'{files[row]}' is neither an event nor an audio file.")
+    table.keep(kept)
     return clips
 
 

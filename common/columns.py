@@ -34,6 +34,7 @@ _ROLES = {
 _UNIT = re.compile(r"(?:_in)?_(s|secs?|seconds|ms|msec|milliseconds|min|minutes)$")
 _SECONDS_PER_UNIT = {"ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "min": 60, "minutes": 60}
 _PLACEHOLDER = re.compile(r"(v|x|column ?)\d+|", re.IGNORECASE)
+_FRACTION = re.compile(r"-?\d+[.,]\d+(e-\d+)?")
 _HOW_TO_NAME = "Name the columns onset, offset, label and, for several clips, filename."
 
 
@@ -65,13 +66,16 @@ class EventColumns:
 def find_event_columns(table: TextTable) -> EventColumns:
     """Find the columns, and leave in the table only its data rows, with each label in one cell."""
     for row, cells in enumerate(table.rows):
-        if cells[0] not in ("#", "\\") and _first_time(cells) is not None:
-            if row or not _is_numbering(table):
-                return _by_cells(table, row)
-        elif is_event_header(cells):
-            return _by_header(table, row)
+        if _first_time(cells) is None:
+            if is_event_header(cells):
+                return _by_header(table, row)
+        elif not _only_looks_like_an_event(table, row):
+            return _by_cells(table, row)
     if is_audio_name(table.rows[-1][0].strip()) and not any(table.rows[-1][1:]):
         return EventColumns(1, 2, 3, file=0)  # nothing but empty clips
+    if table.separator == "\t" and not all(map(all, table.rows)):  # lined up with several tabs
+        table.rows = [list(filter(None, cells)) for cells in table.rows]
+        return find_event_columns(table)
     raise table.error(0, f"found no onset and offset here or below. {_HOW_TO_NAME}")
 
 
@@ -182,14 +186,18 @@ def _first_time(cells: list[str]) -> int | None:
     return None
 
 
-def _is_numbering(table: TextTable) -> bool:
-    """Whether the first row is the header that pandas gives to unnamed columns: 0, 1, 2."""
-    names = [cell for cell in table.rows[0] if cell]
-    return (
-        names[:3] == ["0", "1", "2"]
-        and len(table.rows) > 1
-        and count_numbers(table.rows[1]) < len(table.rows[1])
-    )
+def _only_looks_like_an_event(table: TextTable, row: int) -> bool:
+    """A title such as `Take 2 2016` above a header, or the 0, 1, 2 that heads pandas' columns."""
+    cells, below = table.rows[row], table.rows[row + 1 : row + 5]
+    if _is_numbering(cells):
+        return row == 0 and any(count_numbers(other) < len(other) for other in below[:1])
+    is_prose = table.separator == " " and not is_number(cells[0]) and not is_audio_name(cells[0])
+    return is_prose and any(map(is_event_header, below))
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return len(filled) > 2 and filled == list(map(str, range(len(filled))))
 
 
 def _by_cells(table: TextTable, first: int) -> EventColumns:
@@ -226,15 +234,15 @@ def _is_title(table: TextTable, row: int, width: int) -> bool:
     """Whether a row above the first event is prose, rather than a broken event or an empty clip."""
     cells = [cell.strip() for cell in table.rows[row]]
     filled = [cell for cell in cells if cell]
-    if filled == ["0", "1", "2", "3"][: len(filled)] or all(map(_PLACEHOLDER.fullmatch, cells)):
+    if _is_numbering(cells) or all(map(_PLACEHOLDER.fullmatch, cells)):
         return True
     if is_audio_name(cells[0]):
         return False
     if table.separator == " ":
-        return not any(re.match(r"-?\d+[.,]\d", cell) for cell in cells[:2])
+        return not any(map(_FRACTION.fullmatch, cells[:2]))
     if len(filled) >= min(width, 3) and not any(cell[0].isdigit() for cell in filled):
         raise table.error(row, f"cannot tell what the columns of this header are. {_HOW_TO_NAME}")
-    return cells[0].startswith("#") or len(filled) == 1 or not count_numbers(cells)
+    return not count_numbers(cells)
 
 
 def _is_index(cells: list[str]) -> bool:
@@ -251,7 +259,9 @@ def _join_words(table: TextTable) -> None:
         onset = _first_time(cells)
         if onset is None:
             continue
-        if len(cells) > onset + 3 and is_number(cells[-1]) and "." in cells[-1]:
+        if len(cells) > onset + 3 and _FRACTION.fullmatch(cells[onset + 2]):
+            continue  # a third time, or a confidence: that is for the caller to refuse
+        if len(cells) > onset + 3 and _FRACTION.fullmatch(cells[-1]):
             del cells[-1]  # a confidence
         before, after = " ".join(cells[:onset]), " ".join(cells[onset + 2 :])
         cells[:] = [cell for cell in (before, *cells[onset : onset + 2], after) if cell]

@@ -1,6 +1,7 @@
 """Delimited text as people save it, and CSV that a spreadsheet will not execute."""
 
 import csv
+import gc
 import io
 import math
 import re
@@ -93,6 +94,8 @@ def read_table(path: PathLike, numbers_per_row: int, text: str | None = None) ->
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     table = TextTable(path, separator, [], [])
+    collecting = gc.isenabled()
+    gc.disable()  # it would walk the rows again and again as they pile up, and find nothing
     try:
         for row in reader:
             if any(row):
@@ -101,6 +104,9 @@ def read_table(path: PathLike, numbers_per_row: int, text: str | None = None) ->
     except csv.Error as error:
         line = table.lines[-1] + 1 if table.lines else 1
         raise SedbenchError(f"{path}, line {line}: cannot be split into cells ({error}).") from None
+    finally:
+        if collecting:
+            gc.enable()
     return table
 
 
@@ -124,6 +130,10 @@ def _choose_separator(lines: list[str], numbers_per_row: int) -> str:
     return max(present, key=counts.__getitem__)
 
 
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
@@ -135,7 +145,7 @@ def count_numbers(cells: Iterable[str]) -> int:
 def parse_number(cell: str) -> float:
     """One number as typed: 1.5, 1,5, 1,234.5, 45 % or the clock time 1:02.5."""
     text = cell.strip().replace("\N{MINUS SIGN}", "-")
-    if text.lower() in MISSING:
+    if is_missing(text):
         return math.nan
     if text.endswith("%"):
         return parse_number(text[:-1]) / 100

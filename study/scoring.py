@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..benchmark.clip_tables import read_durations, read_scene_table
-from ..benchmark.metrics.pairing import find_clips, label_key
+from ..benchmark.metrics.pairing import find_clips, name_key
 from ..benchmark.metrics.tolerances import Tolerances
 from ..benchmark.score_files import Summary, SystemScores, summarise, write_scores
 from ..benchmark.scorer import Scorer, Spread, read_clips
@@ -59,15 +59,16 @@ def score(
             truth = _with_empty_clips(truth, list(seconds))
         elif not seconds and operating_points and (beside := _beside(reference, "durations.tsv")):
             seconds = read_durations(beside)
-        renames = {label_key(old): new for old, new in rename.items()}
-        scorer = Scorer(truth, rules, seconds, renames, spread)
+        renames = {name_key(old): new for old, new in rename.items()}
+        is_one_file = reference.is_file() and not truth.one_table
+        scorer = Scorer(truth.events, is_one_file, rules, seconds, renames, spread)
         if operating_points:
             points = _operating_points(systems, scorer)
             results = {name: scorer.score_operating_points(paths) for name, paths in points.items()}
         else:
             results = {name: scorer.score(path) for name, path in systems.items()}
-    seen = set(map(label_key, scorer.seen_labels))
-    for old in (old for old in rename if label_key(old) not in seen):
+    seen = set(map(name_key, scorer.seen_labels))
+    for old in (old for old in rename if name_key(old) not in seen):
         log.warning("--map: no system uses '%s'.%s", old, suggestion(old, scorer.seen_labels))
     if output is not None:
         from ..common.output import OutputFolder

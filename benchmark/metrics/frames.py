@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from ...common.errors import SedbenchError
 from ...common.events import Times, first_bad_time
+from ...common.limits import ANNOTATED_SECONDS
 from ..frame_scores import FrameScores
-from .pairing import label_key
+from .pairing import name_key
 
 _ROUNDING = 1e-5
 """Seconds by which a frame's offset may miss the next onset."""
@@ -35,23 +36,20 @@ def as_frames(clip: str, scores: Any) -> Frames:
         return scores
     try:
         if isinstance(scores, FrameScores):
+            if not 0 < scores.hop <= ANNOTATED_SECONDS / max(1, len(scores.values)):
+                raise ValueError(f"the hop cannot be {scores.hop} seconds.")
             edges = np.arange(len(scores.values) + 1, dtype=np.float64) * np.float64(scores.hop)
-            return checked_frames(scores.values, edges[:-1], edges[1:], scores.labels)
+            return checked_frames(scores.values, edges, scores.labels)
         names = [str(name) for name in getattr(scores, "columns", ())]
         if names[:2] != ["onset", "offset"]:
             raise ValueError("expected FrameScores, or a table of onset, offset and the classes.")
         table = scores.to_numpy(float)
-        return checked_frames(table[:, 2:], table[:, 0], table[:, 1], names[2:])
+        return checked_frames(table[:, 2:], frame_edges(table[:, 0], table[:, 1]), names[2:])
     except (TypeError, ValueError) as error:
         raise SedbenchError(f"The frame scores of {clip}: {error}") from None
 
 
-def checked_frames(values: Any, onset: Times, offset: Times, labels: Sequence[str]) -> Frames:
-    values, labels = np.asarray(values), [str(label) for label in labels]
-    if values.shape != (len(onset), len(labels)):
-        raise ValueError(f"the shape is {values.shape}, and there are {len(labels)} labels.")
-    if len(set(map(label_key, labels))) < len(labels):
-        raise ValueError("a class has two columns.")
+def frame_edges(onset: Times, offset: Times) -> Times:
     if fault := first_bad_time(onset, offset):
         raise BadFrameError(*fault)
     for problem, is_bad in (
@@ -60,9 +58,18 @@ def checked_frames(values: Any, onset: Times, offset: Times, labels: Sequence[st
     ):
         if is_bad.any():
             raise BadFrameError(int(is_bad.argmax()), problem)
+    return np.append(onset, offset[-1] if len(offset) else 0)
+
+
+def checked_frames(values: Any, edges: Times, labels: Sequence[str]) -> Frames:
+    values, labels = np.asarray(values), list(map(str, labels))
+    if values.shape != (len(edges) - 1, len(labels)):
+        raise ValueError(f"the shape is {values.shape}, and there are {len(labels)} labels.")
+    if len(set(map(name_key, labels))) < len(labels):
+        raise ValueError("a class has two columns.")
     values = values if values.dtype == np.float32 else values.astype(float, copy=False)
     if not np.isfinite(values).all():
         if np.isnan(values).any():
             raise BadFrameError(int(np.isnan(values).any(axis=1).argmax()), "a score is NaN.")
         values = np.nan_to_num(values)  # the logarithm of 0 is a score like any other
-    return Frames(values, np.append(onset, offset[-1] if len(offset) else 0), labels)
+    return Frames(values, edges, labels)

@@ -6,7 +6,6 @@ share GTC of it. Overlapping events of one class are merged, and events of no le
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...common.events import EventTable
 from .counts import Counts
@@ -22,13 +21,13 @@ def count_intersections(
         (to_ticks(reference.onset), to_ticks(reference.offset)),
         (to_ticks(estimate.onset), to_ticks(estimate.offset)),
     )
-    relevant = reaches(found.overlap(wanted), rules.dtc, found.length)
-    hit = reaches(wanted.overlap(found.select(relevant)), rules.gtc, wanted.length)
+    relevant = found.overlap(wanted) >= share_of(found.length, rules.dtc)
+    hit = wanted.overlap(found.select(relevant)) >= share_of(wanted.length, rules.gtc)
     tp = tracks.count(wanted.start[hit] // width)
     fp = tracks.count(found.start[~relevant] // width)
     return Counts(tp, tracks.count(wanted.start // width), tp + fp)
 
 
-def reaches(covered: Ticks, share: float, length: Ticks) -> NDArray[np.bool_]:
-    """Whether that share of the length is covered, to the nearest microsecond."""
-    return covered >= np.maximum(np.rint(share * length), 1)
+def share_of(length: Ticks, share: float) -> Ticks:
+    """To the nearest microsecond, and never nothing."""
+    return np.maximum(np.rint(share * length), 1).astype(np.int64)

@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from ...common.files import clip_name
 from .inputs import UNNAMED
 
 
-def label_key(label: str) -> str:
-    """What two spellings of one class share."""
+@lru_cache(maxsize=4096)
+def name_key(label: str) -> str:
+    """What two spellings of one name share."""
     return " ".join(unicodedata.normalize("NFC", label).casefold().split())
 
 
@@ -22,12 +24,12 @@ def align(reference: EventTable, estimate: EventTable) -> tuple[EventTable, Even
     """Both tables over the reference's clips and over one sorted list of classes."""
     spellings: dict[str, str] = {}
     for label in sorted(reference.labels) + sorted(estimate.labels):
-        spellings.setdefault(label_key(label), label)
+        spellings.setdefault(name_key(label), label)
     index = {key: i for i, key in enumerate(sorted(spellings))}
     labels = [spellings[key] for key in index]
 
     def relabel(events: EventTable) -> EventTable:
-        codes = np.array([index[label_key(label)] for label in events.labels], np.int64)
+        codes = np.array([index[name_key(label)] for label in events.labels], np.int64)
         return replace(events, labels=labels, label=codes[events.label])
 
     file = pair_clips(reference.files, estimate.files)[estimate.file]
@@ -85,12 +87,12 @@ def _exact(name: str) -> Iterable[str]:
 
 
 def _caseless(name: str) -> Iterable[str]:
-    return (clip_name(name).casefold(),)
+    return (name_key(clip_name(name)),)
 
 
 def _tails(name: str) -> Iterable[str]:
     """The name with ever fewer of its folders."""
-    parts = clip_name(name).casefold().split("/")
+    parts = name_key(clip_name(name)).split("/")
     return ("/".join(parts[first:]) for first in range(len(parts)))
 
 

@@ -3,6 +3,7 @@
 The classes are those that the reference uses. A class that the system lacks is never found.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,8 +19,8 @@ from ...common.units import Seconds
 from .evaluation import Metrics
 from .frames import Frames, as_frames
 from .inputs import Events, as_table
-from .pairing import align, find_clips, label_key, pair_clips
-from .psd_roc import Curve, Scenario, Steps, Truth, class_curve, overall_curve
+from .pairing import align, find_clips, name_key, pair_clips
+from .psd_roc import Curve, Scenario, Steps, Truth, class_curve, condensed, overall_curve
 from .thresholds import Detections, all_detections
 from .timeline import TICKS_PER_SECOND, Spans, Ticks, lane_width, to_ticks
 
@@ -29,8 +30,10 @@ SCENARIOS = {
 }
 """The two scenarios of the DCASE challenge."""
 
-_FRAMES_PER_BATCH = 30_000
+_FRAMES_PER_BATCH = 16_000
 """Enough to keep numpy busy, and few enough to stay in the processor's cache."""
+_BATCHES_KEPT = 12
+"""Beyond these, the steps are condensed each time that their number has doubled."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ def psds_of_clips(
 ) -> Psds:
     """The same from a stream of scores in the order of the reference's clips."""
     total = None if durations is None else _total(events.files, durations)
-    sweep = _Sweep(events, scenarios)
+    sweep = _Sweep(events, scenarios, total or math.inf)
     ends: list[float] = []
     for batch in _batches(clips):
         files = range(len(ends), len(ends) + len(batch))
@@ -101,7 +104,8 @@ def psds_from_operating_points(
 ) -> Psds:
     """PSDS from a system's events at each of several settings, in any order."""
     events = as_table(reference)
-    sweep = _Sweep(events, scenarios)
+    total = _total(events.files, durations)
+    sweep = _Sweep(events, scenarios, total)
     for point, estimate in enumerate(estimates):
         found = sweep.spans(align(events, as_table(estimate))[1], sweep.labels)
         times = np.concatenate([np.empty(0, np.int64), *(np.concatenate(s) for s in found)])
@@ -114,13 +118,17 @@ def psds_from_operating_points(
             start, born = first + np.arange(count), np.zeros(count, np.int64)
             sweep.add(truth, label, Detections(start, start + count, born, born + 1, thresholds))
             first += 2 * count
-    return sweep.result(_total(events.files, durations))
+    return sweep.result(total)
 
 
 class _Sweep:
     """Gathers the steps of each class in each scenario."""
 
-    def __init__(self, reference: EventTable, scenarios: Mapping[str, Scenario]) -> None:
+    def __init__(
+        self, reference: EventTable, scenarios: Mapping[str, Scenario], longest: Seconds
+    ) -> None:
+        """The clips last at most `longest` in all."""
+        self._longest = longest
         reference = align(reference, reference)[0]
         self.width = lane_width(len(reference.files), to_ticks([ANNOTATED_SECONDS]))
         lasting = to_ticks(reference.offset) > to_ticks(reference.onset)
@@ -143,7 +151,10 @@ class _Sweep:
 
     def add(self, truth: Truth, label: int, detections: Detections) -> None:
         for name, scenario in self._scenarios.items():
-            self._steps[name, label].append(truth.steps(label, detections, scenario))
+            steps = self._steps[name, label]
+            steps.append(truth.steps(label, detections, scenario))
+            if len(steps) > _BATCHES_KEPT and _size(steps[1:]) > _size(steps[:1]):
+                steps[:] = [condensed(steps, self._longest, scenario.max_efpr)]
 
     def result(self, duration: Seconds) -> Psds:
         if not self._steps or not duration:
@@ -162,6 +173,10 @@ class _Sweep:
         return Psds(list(curves), curves, by_class)
 
 
+def _size(steps: list[Steps]) -> int:
+    return sum(len(part.threshold) for part in steps)
+
+
 def _batches(clips: Iterable[Frames]) -> Iterator[list[Frames]]:
     batch, size = [], 0
     for frames in clips:
@@ -176,13 +191,13 @@ def _batches(clips: Iterable[Frames]) -> Iterator[list[Frames]]:
 
 def _class_scores(batch: list[Frames], labels: list[str]) -> NDArray[Any]:
     """[classes, frames]: the clips end to end, with -inf around them and for a class not scored."""
-    row_of = {label_key(label): row for row, label in enumerate(labels)}
+    row_of = {name_key(label): row for row, label in enumerate(labels)}
     dtype = np.result_type(*{frames.values.dtype for frames in batch})
     # The extra row takes the classes that the reference lacks.
     scores = np.full((len(labels) + 1, 1 + sum(len(f.edges) for f in batch)), -np.inf, dtype)
     first = 1
     for frames in batch:
-        rows = [row_of.get(label_key(label), -1) for label in frames.labels]
+        rows = [row_of.get(name_key(label), -1) for label in frames.labels]
         scores[rows, first : first + len(frames.values)] = frames.values.T
         first += len(frames.edges)
     return scores[:-1]

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ...common.errors import SedbenchError
 from ...common.units import Seconds
-from .intersections import reaches
+from .intersections import share_of
 from .thresholds import Detections
 from .timeline import Spans, Ticks
 
@@ -66,7 +66,7 @@ class Curve(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """What one class gains as the threshold falls to each value. The values are in no order."""
+    """What one class gains as the threshold falls to each value."""
 
     threshold: NDArray[Any]
     hits: Values
@@ -81,36 +81,37 @@ class Truth:
     def __init__(self, events: list[Spans], times: Ticks, class_hours: Values) -> None:
         self._events = events
         self._times = times
-        self._covered = [spans.covered_until(times) for spans in events]
-        self._class_hours = class_hours
+        self._present = [label for label, spans in enumerate(events) if len(spans.start)]
+        self._covered = np.zeros((len(times), len(self._present)), np.int64)
+        """[times, present classes]: how much of the line before each time the class covers."""
+        for column, label in enumerate(self._present):
+            self._covered[:, column] = events[label].covered_until(times)
+        others = max(1, len(events) - 1)
+        self._trigger_rate = 1 / (others * class_hours[self._present])
 
     def steps(self, label: int, detections: Detections, scenario: Scenario) -> Steps:
         length = self._times[detections.end] - self._times[detections.start]
-        relevant = reaches(self._overlap(label, detections), scenario.dtc, length)
+        relevant = np.zeros(len(length), bool)
+        if label in self._present:
+            own = self._covered[:, self._present.index(label)].copy()
+            relevant = own[detections.end] - own[detections.start] >= share_of(length, scenario.dtc)
         false = np.flatnonzero(~relevant & (length > 0))
         alarms = detections.select(false)
-        gains = (
-            self._hits(label, detections.select(np.flatnonzero(relevant)), scenario.gtc),
-            alarms.changes(np.ones(len(false))),
-            alarms.changes(self._cross_triggers(label, alarms, length[false], scenario)),
-        )
+        hits = self._hits(label, detections.select(np.flatnonzero(relevant)), scenario.gtc)
+        triggers = np.zeros(len(hits))
+        if scenario.alpha_ct:
+            rates = self._cross_triggers(label, alarms, share_of(length[false], scenario.cttc))
+            triggers = scenario.alpha_ct * alarms.changes(rates)
+        gains = hits, alarms.changes(), triggers
         rows = np.flatnonzero(np.any(gains, axis=0) & (detections.thresholds > -np.inf))
         return Steps(detections.thresholds[rows], *(gain[rows] for gain in gains))
 
-    def _overlap(self, label: int, detections: Detections) -> Ticks:
-        return self._covered[label][detections.end] - self._covered[label][detections.start]
-
-    def _cross_triggers(
-        self, label: int, alarms: Detections, length: Ticks, scenario: Scenario
-    ) -> Values:
-        """What each false alarm adds to the eFPR by lying on events of other classes."""
-        cost = np.zeros(len(length))
-        others = [other for other in range(len(self._events)) if other != label]
-        for other in others if scenario.alpha_ct else ():
-            if len(self._events[other].start):
-                triggers = reaches(self._overlap(other, alarms), scenario.cttc, length)
-                cost += triggers * (scenario.alpha_ct / len(others) / self._class_hours[other])
-        return cost
+    def _cross_triggers(self, label: int, alarms: Detections, least: Ticks) -> Values:
+        """What each false alarm adds to the mean rate of cross-triggers on the other classes."""
+        overlap = self._covered.take(alarms.end, axis=0)
+        overlap -= self._covered.take(alarms.start, axis=0)
+        rate = self._trigger_rate * np.not_equal(self._present, label)
+        return np.einsum("dc,c->d", overlap >= least[:, None], rate)
 
     def _hits(self, label: int, relevant: Detections, gtc: float) -> NDArray[Any]:
         """The change in the number of hits at each threshold."""
@@ -128,21 +129,38 @@ class Truth:
         event, part = np.tile(event, 2), np.concatenate((part, -part))
         order = np.lexsort((-relevant.thresholds[when], event))
         # Every part is taken away again, so the running sum starts each event at 0.
-        is_hit = reaches(np.cumsum(part[order]), gtc, events.length[event[order]])
+        is_hit = np.cumsum(part[order]) >= share_of(events.length, gtc)[event[order]]
         return hits + np.bincount(when[order], np.diff(is_hit.astype(int), prepend=0), len(hits))
 
 
-def class_curve(steps: Sequence[Steps], events: int, duration: Seconds, max_efpr: float) -> Curve:
-    threshold, hits, false_alarms, cross_triggers = map(np.concatenate, zip(*steps))
-    efpr = false_alarms * 3600 / duration + cross_triggers
+def condensed(steps: Sequence[Steps], duration: Seconds, max_efpr: float) -> Steps:
+    """The same gains in order of falling threshold, with fewer steps.
+
+    More clips only add to the eFPR. So where it is past `max_efpr` at several thresholds in a row,
+    none of them can ever count, and the first may stand for them all.
+    """
+    threshold, *gains = map(np.concatenate, zip(*steps))
     order = np.argsort(-threshold)
-    complete = threshold[order] != np.append(threshold[order][1:], -np.inf)
+    threshold = threshold[order]
+    rows = np.flatnonzero(threshold != np.append(threshold[1:], -np.inf))
+    totals = [np.cumsum(gain[order], dtype=float) for gain in gains]
+    is_past = _efpr(totals[1], totals[2], duration)[rows] > max_efpr
+    rows = np.delete(rows, 1 + np.flatnonzero(is_past[1:] & is_past[:-1]))
+    return Steps(threshold[rows], *(np.diff(total[rows], prepend=0) for total in totals))
+
+
+def class_curve(steps: Sequence[Steps], events: int, duration: Seconds, max_efpr: float) -> Curve:
+    _, *gains = condensed(steps, duration, max_efpr)
+    hits, false_alarms, cross_triggers = (np.append(0, np.cumsum(gain)) for gain in gains)
     # Rounding clears what sums of rates that cancel out leave behind.
-    efpr = np.append(0, np.cumsum(efpr[order])[complete].round(9).clip(0))
-    tpr = np.append(0, np.cumsum(hits[order])[complete] / events)
-    efpr, tpr = efpr[efpr < max_efpr], tpr[efpr < max_efpr]
+    efpr = _efpr(false_alarms, cross_triggers, duration).round(9).clip(0)
+    efpr, tpr = efpr[efpr < max_efpr], hits[efpr < max_efpr] / events
     order = np.lexsort((-tpr, efpr))
     return _staircase(efpr[order], np.maximum.accumulate(tpr[order]), max_efpr)
+
+
+def _efpr(false_alarms: Values, cross_triggers: Values, duration: Seconds) -> Values:
+    return false_alarms * 3600 / duration + cross_triggers
 
 
 def overall_curve(curves: Sequence[Curve], scenario: Scenario) -> Curve:

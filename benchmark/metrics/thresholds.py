@@ -28,8 +28,8 @@ class Detections(NamedTuple):
         start, end, born, dies, thresholds = self
         return Detections(start[rows], end[rows], born[rows], dies[rows], thresholds)
 
-    def changes(self, amount: NDArray[Any]) -> NDArray[Any]:
-        """At each threshold, the change in the sum of an amount over the living detections."""
+    def changes(self, amount: NDArray[Any] | None = None) -> NDArray[Any]:
+        """At each threshold, the change in the living detections' number or summed amount."""
         size = len(self.thresholds)
         return np.bincount(self.born, amount, size) - np.bincount(self.dies, amount, size)
 
@@ -47,7 +47,9 @@ def all_detections(scores: NDArray[Any]) -> Detections:
     left, right = _nearest_lower(runs, frame, longest)
     dies = np.where(runs[left] > runs[right], left, right)
     detections = Detections(edges[left + 1], edges[right], frame, dies, runs)
-    return detections.select(np.flatnonzero(runs[dies] < runs[frame]))  # one of equal low points
+    # Of equally low points in one detection, only the last stands for it.
+    is_last = runs[right] < runs[frame]
+    return detections if is_last.all() else detections.select(np.flatnonzero(is_last))
 
 
 def _nearest_lower(scores: NDArray[Any], frame: Indices, longest: int) -> tuple[Indices, Indices]:

@@ -1,0 +1,76 @@
+"""What a report is made of. All text is plain: each output format escapes it in its own way."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+Row: TypeAlias = Mapping[str, Any]
+
+_FIGURES = re.compile(r"(?:[-+<\d.,% ]|to|inf)*")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`rows` go into CSV as they are. `shown` makes each column of HTML and LaTeX from a row."""
+
+    name: str
+    caption: str
+    rows: Sequence[Row]
+    shown: Mapping[str, Callable[[Row], object]]
+    folded: bool = False
+    """Whether the page shows it only on request."""
+
+    @cached_property
+    def cells(self) -> list[list[str]]:
+        return [[str(show(row)) for show in self.shown.values()] for row in self.rows]
+
+    @cached_property
+    def numeric(self) -> list[bool]:
+        return [all(map(_FIGURES.fullmatch, column)) for column in zip(*self.cells)]
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Clip:
+    caption: str
+    mp3: bytes
+    spectrogram: bytes = b""
+    span: tuple[float, float] = (0, 1)
+    """Where the event lies, as fractions of the clip."""
+
+
+@dataclass(frozen=True)
+class Clips:
+    title: str
+    clips: Sequence[Clip]
+    folded: bool = False
+
+
+Block: TypeAlias = str | Heading | Bullets | Table | Picture | Clip | Clips
+Blocks: TypeAlias = Iterator[Block]
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    title: str
+    blocks: list[Block]

@@ -1,0 +1,175 @@
+"""The answer, in plain sentences."""
+
+import statistics
+from collections.abc import Iterator
+
+from .comparison import Comparison
+from .designs import Design
+from .document import Blocks, Bullets, Heading
+from .factors import describe
+from .power import MOST_REPLICATIONS, conditions
+from .ranking import friedman
+from .result_tables import ranking_table
+from .wording import counted, f_test, factor_gloss, joined, lead, p_value, statistic
+
+
+def warnings(comparison: Comparison) -> list[str]:
+    """What must be read before the results."""
+    scores, info = comparison.scores, comparison.run.info
+    found = [
+        f"{system} failed and is not ranked: {failure.error.strip().rstrip('.')}."
+        + (f" See {failure.log}." if failure.log else "")
+        for system, failure in info.failures.items()
+    ]
+    if not comparison.overall.df:
+        found.append(
+            f"Too few subjects: there is only one {scores.subject.name}, so nothing can be tested "
+            "and no score has an interval."
+        )
+    elif comparison.pooling and len(scores.subject) < 10:
+        found.append(
+            f"With only {counted(len(scores.subject), scores.subject.name)} to resample, the "
+            "intervals and p values are rough."
+        )
+    designs = comparison.designs
+    return found + scores.notes + (designs.notes if designs and comparison.overall.df else [])
+
+
+def synthetic(comparison: Comparison) -> list[str]:
+    """A sentence, if the run needs it."""
+    parts = comparison.run.info.synthetic
+    sentence = f"The {joined(parts)} are synthetic, so the ranking may differ on recorded audio."
+    return [sentence] if parts else []
+
+
+def summary(comparison: Comparison, difference: float, replications: list[int]) -> Blocks:
+    yield " ".join([*_winner(comparison), *_against_baseline(comparison)])
+    yield ranking_table(comparison)
+    if comparison.designs and comparison.overall.df:
+        layout = comparison.designs.layout
+        if comparison.overall.pairs:
+            yield _omnibus(layout)
+        if claims := comparison.designs.claims:
+            yield Heading("Which factors matter")
+            yield Bullets([_claim(factor, design) for factor, design in claims])
+        if any(pair.se for pair in comparison.overall.pairs):
+            yield Heading("How large a study must be")
+            yield _advice(layout, difference, replications)
+    if comparison.overall.df:
+        yield Heading("What this covers")
+        yield _scope(comparison)
+
+
+def _winner(comparison: Comparison) -> Iterator[str]:
+    metric, overall = comparison.metric, comparison.overall
+    best, *others = comparison.ranking
+    score = metric.score(best.mean)
+    if not others:
+        yield f"{best.system} scores {score}. There is no other system to compare it with."
+        return
+    if not any(pair.difference or pair.se for pair in overall.pairs):
+        yield f"All {len(others) + 1} systems score the same, {score}."
+        return
+    pairs = [overall.pair(best.system, other.system) for other in others]
+    tied = [pair.b for pair in pairs if not pair.differs]
+    if not overall.df:
+        yield f"{best.system} has the best score, {score}, which may be chance."
+    elif not tied:
+        yield f"{best.system} is the best of {len(others) + 1} systems, at {score}."
+        yield f"It leads {pairs[0].b} by {lead(pairs[0], metric)}."
+    elif any(pair.differs for pair in overall.pairs):
+        yield f"{best.system} has the best score, {score}, but cannot be told from {joined(tied)}."
+        if beaten := len(others) - len(tied):
+            yield f"It is better than the other {beaten if beaten > 1 else 'system'}."
+    else:
+        yield f"No two systems differ significantly. {best.system} has the best score, {score},"
+        yield f"and its lead over {pairs[0].b} is {lead(pairs[0], metric)}."
+
+
+def _against_baseline(comparison: Comparison) -> Iterator[str]:
+    baseline, ranked = comparison.baseline, comparison.ranked
+    if baseline is None or len(ranked) < 3 or not comparison.overall.df:
+        return
+    place = ranked.index(baseline)
+    better, worse = (
+        [name for name in names if comparison.overall.pair(name, baseline).differs]
+        for names in (ranked[:place], ranked[place + 1 :])
+    )
+    who = joined(better) if better else "No system"
+    yield f"{who} {'beat' if len(better) > 1 else 'beats'} the baseline, {baseline}."
+    if worse:
+        yield f"{joined(worse)} {'fall' if len(worse) > 1 else 'falls'} below it."
+
+
+def _omnibus(layout: Design) -> str:
+    effect = layout.model.effect("system")
+    verdict = "differ" if effect.is_significant else "do not differ significantly"
+    sentence = f"Taken together, the systems {verdict}: {f_test(effect)}."
+    ranks = friedman(layout.cube.reshape(*layout.cube.shape[:2], -1).mean(axis=2))
+    if not ranks.chi2 >= 0:
+        return sentence
+    agrees = "agrees" if ranks.is_significant == effect.is_significant else "disagrees"
+    return (
+        f"{sentence} Friedman's test, which needs no normality, {agrees}: "
+        f"χ²({ranks.df}) = {statistic(ranks.chi2)}, {p_value(ranks.p)}."
+    )
+
+
+def _claim(factor: str, design: Design) -> str:
+    model, metric = design.model, design.scores.metric
+    levels = model.estimates(factor)
+    by_score = sorted(levels.means, key=lambda level: level.mean)
+    low, high = by_score[0], by_score[-1]
+    subject = factor_gloss(factor) + (f" ({design.scope} only)" if design.scope else "")
+    effect = model.effect(factor)
+    gap = lead(levels.pair(high.name, low.name), metric)
+    if effect.is_significant:
+        text = (
+            f"The score depends on {subject}. It rises from {metric.score(low.mean)} at "
+            f"{describe(factor, low.name)} to {metric.score(high.mean)} at "
+            f"{describe(factor, high.name)}, by {gap}; {f_test(effect)}."
+        )
+    else:
+        text = f"No overall effect of {subject} was found. Its levels lie within {gap}; "
+        text += f"{f_test(effect)}."
+    if len(design.scores.systems) < 2 or not model.effect(factor, "system").is_significant:
+        return text
+    changes = sorted(
+        (model.estimates(factor, {"system": name}).pair(high.name, low.name).difference, name)
+        for name in design.scores.systems
+    )
+    least, most = (f"{metric.change(gap)} for {name}" for gap, name in (changes[0], changes[-1]))
+    return (
+        f"{text} Systems react differently: from {describe(factor, low.name)} to "
+        f"{describe(factor, high.name)} the change is between {least} and {most}; "
+        f"{f_test(model.effect(factor, 'system'))}."
+    )
+
+
+def _advice(layout: Design, difference: float, replications: list[int]) -> str:
+    per_replication, subject = conditions(layout), layout.subject.name
+    typical, most = (
+        f"{count:,}" if count < MOST_REPLICATIONS else "over a million"
+        for count in (statistics.median_high(replications), max(replications))
+    )
+    need = f"{typical} replications"
+    if typical != most:
+        need += f" for a typical pair of systems, and {most} for the noisiest pair"
+    return (
+        f"To detect a difference of {layout.scores.metric.gap(difference)} with 80 % power, a "
+        f"study like this needs {need}. This one has {len(layout.subject) / per_replication:.4g}. "
+        f"A replication is {counted(per_replication, subject)}."
+    )
+
+
+def _scope(comparison: Comparison) -> str:
+    drawn = (
+        f"more {comparison.scores.subject.name}s like these"
+        if comparison.pooling
+        else "new scenes drawn from these same sounds and backgrounds"
+    )
+    sentence = (
+        f"The intervals and tests speak about {drawn}, and about one training run of each system. "
+        "They do not cover other sounds, or training again from another seed."
+    )
+    return " ".join([sentence, *synthetic(comparison)])

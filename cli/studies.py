@@ -1,1 +1,174 @@
-"""Commands."""
+"""The commands that make scenes and run detectors."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .. import study
+from .app import Jobs, Output, Scheduler, app
+
+Recipe = Annotated[str, typer.Argument(metavar="RECIPE", help="A bundled name or a TOML file.")]
+Sounds = Annotated[Path | None, typer.Option(metavar="PATH", help="A folder of isolated sounds.")]
+Backgrounds = Annotated[Path | None, typer.Option(metavar="PATH", help="A file or a folder.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides every random draw.")]
+Detectors = Annotated[
+    list[str] | None,
+    typer.Option("--detector", metavar="[NAME=]SPEC", help="In place of the recipe's. Repeatable."),
+]
+MoreDetectors = Annotated[
+    list[str] | None,
+    typer.Option("--add-detector", metavar="[NAME=]SPEC", help="Beside the recipe's. Repeatable."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change any key of the recipe. Repeatable."),
+]
+
+
+@app.command()
+def run(
+    recipe: Recipe,
+    output: Output,
+    sounds: Sounds = None,
+    backgrounds: Backgrounds = None,
+    detectors: Detectors = None,
+    more: MoreDetectors = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run the whole study: scenes, detectors, scores and the report."""
+    from ..benchmark import DetectorError
+
+    options = _options(
+        settings, sounds=sounds, backgrounds=backgrounds, seed=seed, detectors=detectors
+    )
+    try:
+        show_run(
+            study.run(
+                recipe, output, add_detectors=more or (), jobs=jobs, scheduler=scheduler, **options
+            )
+        )
+    except DetectorError as error:
+        show_run(error.result)
+        raise
+
+
+@app.command()
+def simulate(
+    recipe: Recipe,
+    output: Output,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Only this split.")] = None,
+    sounds: Sounds = None,
+    backgrounds: Backgrounds = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Make a recipe's scenes."""
+    options = _options(settings, sounds=sounds, backgrounds=backgrounds, seed=seed)
+    folders = study.simulate(recipe, output, split=split, jobs=jobs, scheduler=scheduler, **options)
+    for name, folder in folders.items():
+        typer.echo(f"{name}: {folder}")
+
+
+@app.command()
+def render(
+    jams: Annotated[list[Path], typer.Argument(metavar="JAMS...", help="Files or folders.")],
+    output: Output,
+    sounds: Sounds = None,
+    backgrounds: Backgrounds = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="stems=true", help="Write stems too.")
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Make audio again from scene descriptions, Scaper's too."""
+    options = _options(settings)
+    stems = options.pop("stems", False)
+    if options or not isinstance(stems, bool):
+        raise typer.BadParameter("render takes only stems=true or stems=false.", param_hint="--set")
+    study.render(
+        jams,
+        output,
+        sounds=sounds,
+        backgrounds=backgrounds,
+        stems=stems,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    typer.echo(f"Audio: {output / 'sound'}")
+
+
+@app.command()
+def detect(
+    scenes: Annotated[Path, typer.Argument(metavar="SCENES", help="An audio file or folder.")],
+    output: Output,
+    detectors: Detectors = None,
+    more: MoreDetectors = None,
+    recipe: Annotated[
+        str | None, typer.Option("--recipe", metavar="RECIPE", help="What to train with.")
+    ] = None,
+    sounds: Sounds = None,
+    backgrounds: Backgrounds = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run detectors over any folder of audio."""
+    options = _options(
+        settings, sounds=sounds, backgrounds=backgrounds, seed=seed, detectors=detectors
+    )
+    folders = study.detect(
+        scenes,
+        output,
+        add_detectors=more or (),
+        recipe=recipe,
+        jobs=jobs,
+        scheduler=scheduler,
+        **options,
+    )
+    for name, folder in folders.items():
+        typer.echo(f"{name}: {folder}")
+
+
+@app.command()
+def init(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="As -o.")] = None,
+    output: Output = Path(),
+    sounds: Sounds = None,
+    backgrounds: Backgrounds = None,
+) -> None:
+    """Write a commented recipe and a small detector to start from."""
+    recipe, detector = study.init(folder or output, sounds=sounds, backgrounds=backgrounds)
+    typer.echo(f"Wrote {recipe} and {detector}\nNext: sedbench run {recipe} -o runs/first")
+
+
+@app.command("list")
+def list_bundled() -> None:
+    """Show the bundled recipes and detectors."""
+    for heading, entries in study.catalogue().items():
+        typer.echo(heading.capitalize())
+        for name, description in entries.items():
+            typer.echo(f"  {name:<20}{description}")
+
+
+def show_run(result: Any) -> None:
+    if result:
+        typer.echo(f"{result.report.ranking_text()}\n\nReport: {result.report.path}")
+
+
+def _options(settings: list[str] | None, **named: Any) -> dict[str, Any]:
+    """The recipe's keys that --set and the options with their own names change."""
+    from ..study.recipes import parse_settings
+
+    options = parse_settings(settings or ())
+    for key in {"jobs", "scheduler", "output", "recipe", "split", "scenes"} & set(options):
+        raise typer.BadParameter(f"{key} is an option, and no key of a recipe.", param_hint="--set")
+    given = {key: value for key, value in named.items() if value is not None}
+    return given | options | given

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -144,6 +145,13 @@ def file_digest(path: PathLike) -> str:
 def digest(*values: object) -> str:
     """A fingerprint of plain values, by their repr."""
     return hashlib.sha256(repr(values).encode()).hexdigest()
+
+
+@cache
+def version(package: str = "sedbench") -> str:
+    import importlib.metadata
+
+    return importlib.metadata.version(package)
 
 
 def cache_folder() -> Path:

@@ -1,6 +1,7 @@
 """An output folder, with a ledger of the files that sedbench wrote there and from what."""
 
 import json
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterable
@@ -30,7 +31,7 @@ class OutputFolder:
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = Path(os.path.normpath(Path(path).expanduser().absolute()))
         self.private = self.path / ".sedbench"
 
     def __enter__(self) -> Self:
@@ -70,10 +71,12 @@ class OutputFolder:
         self._ledger.execute("INSERT OR IGNORE INTO wanted VALUES (?)", (step,))
         return json.loads(row[0])
 
-    def claim(self, steps: dict[str, list[str]]) -> None:
-        """Reserve each step's files, and remove those that it wrote before."""
+    def claim(self, steps: dict[str, list[str]], keep: bool = False) -> None:
+        """Reserve each step's files. What it wrote before is removed, unless it is to `keep`."""
         with self._ledger as ledger:
             for step, names in steps.items():
+                if keep and {name for name, _ in self._files_of(step)} == set(names):
+                    continue
                 self._remove(step)
                 for name in names:
                     owner = ledger.execute("SELECT step FROM files WHERE name = ?", (name,))
@@ -120,14 +123,6 @@ class OutputFolder:
                     with suppress(OSError):
                         folder.rmdir()
 
-    def require_space(self, size: int) -> None:
-        free = shutil.disk_usage(self.path).free
-        if size > free:
-            raise SedbenchError(
-                f"This needs {size / 1e9:,.1f} GB, and the disk of {self.path} has "
-                f"{free / 1e9:,.1f} GB free."
-            )
-
     def _remove(self, step: str) -> set[Path]:
         """Delete a step's files. Returns the folders that they were in."""
         paths = [self.path / name for name, _ in self._files_of(step)]
@@ -150,6 +145,15 @@ class OutputFolder:
             return (self.path / name).lstat().st_size
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+
+def require_space(folder: Path, size: int) -> None:
+    """Refuse work that cannot fit on the disk of a folder, which need not exist yet."""
+    free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    if size > free:
+        raise SedbenchError(
+            f"This needs {size / 1e9:,.1f} GB, and the disk of {folder} has {free / 1e9:,.1f} GB free."
+        )
 
 
 def _leaves_folder(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Backgrounds and textures: where they come from, how they are divided and how they fill a scene."""
+"""Backgrounds and textures: reading them, dividing them, and filling a scene with them."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

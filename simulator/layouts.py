@@ -45,7 +45,7 @@ class Split:
         if not self._library:
             raise SedbenchError(f"test_share = {recipe.test_share:g} leaves '{name}' no sounds.")
         # The backgrounds that a recipe names are for the test alone.
-        self._names_backgrounds = name == "test" or not materials.test.backgrounds
+        self._names_backgrounds = name == "test" or not recipe.test_share
         self.versions = [
             self.design.versions(condition, without="" if self._names_backgrounds else "background")
             for condition in self.design.layout_conditions

@@ -42,8 +42,11 @@ class Materials:
     def side(self, split: str) -> Side:
         return self.test if split == "test" else self.training
 
-    def with_training_sounds(self, entries: list[Entry]) -> "Materials":
-        return replace(self, training=replace(self.training, entries=entries))
+    def for_training(self, entries: list[Entry]) -> "Materials":
+        """These sounds over the training backgrounds, with no trace of the test side."""
+        return replace(
+            self, training=replace(self.training, entries=entries), test=Side([], [], [])
+        )
 
     def hashes(self) -> dict[str, str]:
         sides = self.training, self.test

@@ -5,6 +5,7 @@ those for each level of polyphony. Settings keep the form that they have in TOML
 """
 
 import math
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -88,12 +89,9 @@ def _setting(
 
 
 def resolve_path(path: str | Path, info: ValidationInfo) -> Path:
-    """A path in a recipe starts from the recipe's folder, and one in an option from here."""
-    context = info.context or {}
-    is_option = str(path) in context.get("options", ())
-    return (Path() if is_option else context.get("folder", Path())).absolute() / Path(
-        path
-    ).expanduser()
+    """A relative path starts from the recipe's folder."""
+    folder = (info.context or {}).get("folder", Path())
+    return Path(os.path.normpath(folder.absolute() / Path(path).expanduser()))
 
 
 def _mode(word: str, _: ValidationInfo) -> str:
@@ -184,7 +182,7 @@ BackgroundsOrPath = Annotated[
 
 
 class SceneRecipe(EventSettings):
-    seed: int = 0
+    seed: int = Field(0, ge=0, lt=2**32)
     sample_rate: int = Field(44100, ge=1000, le=384_000)
     format: AudioFormat = "wav16"
     stems: bool = False
@@ -232,3 +230,15 @@ class SceneRecipe(EventSettings):
         if self.test_backgrounds and not self.backgrounds:
             raise ValueError("test_backgrounds needs backgrounds to train on")
         return self
+
+    def training_settings(self) -> dict[str, Any]:
+        """All that shapes training and development scenes, apart from the files that they use."""
+        others = {
+            "replications",
+            "stems",
+            "sounds",
+            "backgrounds",
+            "test_sounds",
+            "test_backgrounds",
+        }
+        return self.model_dump(include=set(SceneRecipe.model_fields) - others)

@@ -12,7 +12,7 @@ from ..common.audio import audio_files
 from ..common.errors import SedbenchError
 from ..common.executor import Executor, batched
 from ..common.files import PathLike, file_digest, read_json, visible_files
-from ..common.output import OutputFolder
+from ..common.output import OutputFolder, require_space
 from ..common.progress import progress
 from .gains import unclipped_gain
 from .jams_files import parse_scene
@@ -39,8 +39,8 @@ def render_jams(
     finder = _SourceFinder(libraries)
     descriptions = [_read(path, finder) for path in _jams_files(paths)]
     destination = Destination(output, "", stems)
+    require_space(output, sum(destination.size(each.scene) for each in descriptions))
     with OutputFolder(output) as folder, progress("Scenes", len(descriptions)) as advance:
-        folder.require_space(sum(destination.size(each.scene) for each in descriptions))
         folder.claim({each.scene.name: destination.names(each.scene) for each in descriptions})
         size = max(1, min(_SCENES_PER_TASK, len(descriptions) // executor.jobs))
         for count in executor.map(partial(_write, destination), batched(descriptions, size)):

@@ -13,7 +13,7 @@ from ..common.annotations import format_events
 from ..common.audio import ENCODINGS
 from ..common.executor import Executor
 from ..common.files import FORMAT_VERSION, digest, writing
-from ..common.output import OutputFolder
+from ..common.output import OutputFolder, require_space
 from ..common.progress import progress
 from ..common.tables import csv_cell
 from .layouts import Layout, Split
@@ -43,10 +43,13 @@ class SceneSet:
         self.folder = root / self.destination.prefix
         self.missing_bytes = 0
         kept = []
-        for layout in split.checked():
+        is_new = not self.folder.exists()
+        for number, layout in enumerate(split.checked(), 1):
             for scene in layout.scenes:
-                if not (root / self.destination.names(scene)[0]).exists():
+                if is_new or not (root / self.destination.names(scene)[0]).exists():
                     self.missing_bytes += self.destination.size(scene)
+            if number == len(split.versions):  # one replication is enough for a quick refusal
+                require_space(root, self.missing_bytes * split.replications // 2)
             if len(split) <= _LAYOUTS_KEPT_IN_MEMORY:
                 kept.append(layout)
         self.layouts: Iterable[Layout] = kept or split
@@ -75,6 +78,14 @@ class SceneSet:
                 durations.write(f"{file}\t{scene.duration}\n")
                 advance(1)
         output.sweep(prefix)
+
+    def files(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The paths of the audio files and of the annotations, by scene."""
+        sounds, annotations = {}, {}
+        for scene in (scene for layout in self.layouts for scene in layout.scenes):
+            paths = [str(self.destination.root / name) for name in self.destination.names(scene)]
+            sounds[scene.name], annotations[scene.name] = paths[:2]
+        return sounds, annotations
 
     def _written(
         self, output: OutputFolder, executor: Executor

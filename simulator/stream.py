@@ -8,6 +8,7 @@ from ..common.units import Audio
 from .gains import balance
 from .layouts import Split
 from .mixing import Mixer
+from .scene import Scene
 
 
 class AnnotatedAudio(NamedTuple):
@@ -42,11 +43,15 @@ class Stream(Sequence[AnnotatedAudio]):
     def __getitem__(self, index: int | slice) -> AnnotatedAudio | list[AnnotatedAudio]:
         if isinstance(index, slice):
             return [self[each] for each in range(self._length)[index]]
+        scene = self.scene(index)
+        return AnnotatedAudio(Mixer(scene).audio(), scene.annotation())
+
+    def scene(self, index: int) -> Scene:
+        """The description of a scene, with its gains."""
         replication, place = divmod(range(self._length)[index], len(self._places))
         cell, version = self._places[place]
         layout = self._split.layout(replication * len(self._split.versions) + cell)
-        scene = balance(layout.scenes)[version]
-        return AnnotatedAudio(Mixer(scene).audio(), scene.annotation())
+        return balance(layout.scenes)[version]
 
     def resized(self, length: int) -> "Stream":
         """The same stream with more scenes, or fewer."""

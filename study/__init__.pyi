@@ -1,0 +1,11 @@
+from .analysing import analyze as analyze
+from .detecting import detect as detect
+from .recipes import load_recipe as load_recipe
+from .running import Run as Run
+from .running import run as run
+from .scoring import score as score
+from .simulating import render as render
+from .simulating import simulate as simulate
+from .simulating import stream as stream
+from .starting import catalogue as catalogue
+from .starting import init as init

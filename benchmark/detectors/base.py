@@ -1,0 +1,65 @@
+"""What the bundled detectors have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.units import Audio, Seconds
+from ..frame_scores import FrameScores
+from ..training import Training
+from .features import Features, exact_hop
+
+Weights: TypeAlias = dict[str, NDArray[Any]]
+
+
+@dataclass(kw_only=True)
+class Detector(ABC):
+    """Its fields are its settings. It learns only arrays, so that saving it saves no code."""
+
+    labels: list[str] = field(default_factory=list, init=False)
+    sample_rate: int = field(default=0, init=False)
+    weights: Weights = field(default_factory=dict, init=False, repr=False)
+
+    hop: ClassVar[Seconds] = 0.02
+    chunk_seconds: ClassVar[Seconds] = 120
+    memorises: ClassVar[bool] = False
+    decoding: ClassVar[Mapping[str, Sequence[float]]] = {}
+
+    def fit(self, training: Training) -> None:
+        self.labels, self.sample_rate = training.labels, training.sample_rate
+        self.weights = self.learn(training)
+
+    def detect(self, audio: Audio, sample_rate: int) -> FrameScores:
+        return FrameScores(self.score(audio), self.frame_hop, self.labels)
+
+    @property
+    def frame_hop(self) -> Seconds:
+        return exact_hop(self.hop, self.sample_rate)
+
+    @abstractmethod
+    def learn(self, training: Training) -> Weights: ...
+
+    @abstractmethod
+    def score(self, audio: Audio) -> NDArray[Any]:
+        """Scores [frames, classes] for audio at `sample_rate`."""
+
+    def by_class(
+        self, training: Training, features: Callable[[Audio], Features]
+    ) -> list[tuple[str, Features]]:
+        """The frames of each class's isolated sounds, end to end."""
+        parts: dict[str, list[Features]] = {}
+        for audio, label in training.sounds:
+            parts.setdefault(label, []).append(features(audio))
+        return [(label, np.concatenate(frames)) for label, frames in parts.items()]
+
+    def dictionary(self, atoms: Sequence[tuple[Features, str]]) -> Weights:
+        """Atoms of several classes as one matrix, and another that sums them by class."""
+        columns = [self.labels.index(label) for rows, label in atoms for _ in rows]
+        return {
+            "atoms": np.concatenate([rows for rows, _ in atoms]).astype(np.float32),
+            "classes": np.eye(len(self.labels), dtype=np.float32)[columns],
+        }

@@ -1,0 +1,91 @@
+"""Training and running a PyTorch network as a detector."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from ...common.errors import SedbenchError
+from ..training import Training
+from .base import Detector, Weights
+from .catalogue import NEEDS_TORCH
+from .features import Features
+
+try:
+    import torch
+    from torch import Tensor, nn
+except ImportError:
+    raise SedbenchError(NEEDS_TORCH) from None
+
+Batches: TypeAlias = Callable[[], tuple[Features, Features]]
+"""Gives (inputs, targets) for a training step."""
+
+
+@dataclass(kw_only=True)
+class NetworkDetector(Detector):
+    steps: int = 1000
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
+
+    @abstractmethod
+    def build(self) -> nn.Module:
+        """An untrained network, from inputs to logits."""
+
+    @abstractmethod
+    def batches(self, training: Training) -> Batches: ...
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return nn.functional.binary_cross_entropy_with_logits(logits, targets)
+
+    def learn(self, training: Training) -> Weights:
+        torch.manual_seed(training.seed)
+        torch.backends.cudnn.deterministic = True
+        torch.set_flush_denormal(True)
+        device = _device()
+        network, batch = self.build().to(device), self.batches(training)
+        optimiser = torch.optim.AdamW(
+            network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
+        )
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, self._share_of_rate)
+        for _ in range(self.steps):
+            inputs, targets = (torch.from_numpy(array).to(device) for array in batch())
+            with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+                logits = network(inputs)
+            optimiser.zero_grad()
+            self.loss(logits.float(), targets).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimiser.step()
+            schedule.step()
+        self.__dict__.pop("_network", None)
+        return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+
+    def probabilities(self, inputs: Features) -> Features:
+        with torch.inference_mode():
+            logits = self._network(torch.from_numpy(np.ascontiguousarray(inputs)).to(_device()))
+        return logits.sigmoid().cpu().numpy()
+
+    @cached_property
+    def _network(self) -> nn.Module:
+        network = self.build()
+        network.load_state_dict({k: torch.tensor(self.weights[k]) for k in network.state_dict()})
+        return network.to(_device()).eval()
+
+    def _share_of_rate(self, step: int) -> float:
+        """A short warm-up, then a cosine down to nothing."""
+        done = (step + 1) / (self.steps + 1)
+        return min(1, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
+
+
+def _device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has it. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,133 @@
+"""The three systems of the challenge that factorise a spectrogram."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from ...common.units import Audio, Seconds
+from ..training import Training
+from .background import noise_floor, presence, quiet_frames
+from .base import Detector, Weights
+from .factorisation import activations, convolutive, normalised, prototypes, semi_supervised
+from .features import TINY, Features, band_power, pooled, smoothed, vqt, with_context
+from .remixing import GENTLE, Remixer
+
+
+@dataclass(kw_only=True)
+class NmfBaseline(Detector):
+    """The challenge's baseline: one VQT template for each training sound, and beta-NMF."""
+
+    beta: float = 0.6
+    iterations: int = 30
+    polyphony: int = 5
+
+    memorises = True
+    decoding: ClassVar[Mapping[str, Sequence[float]]] = {"median": [0.09], "min_duration": [0.06]}
+
+    @property
+    def frame_hop(self) -> Seconds:
+        return 0.01
+
+    def learn(self, training: Training) -> Weights:
+        sounds = [(vqt(audio, self.sample_rate), label) for audio, label in training.sounds]
+        return self.dictionary([(normalised(s.mean(axis=0)[None]), label) for s, label in sounds])
+
+    def score(self, audio: Audio) -> Features:
+        spectra = vqt(audio, self.sample_rate)
+        # One threshold must serve recordings of any level.
+        spectra = spectra / (np.median(spectra.sum(axis=1)) + TINY)
+        gains = activations(spectra, self.weights["atoms"], self.beta, self.iterations)
+        scores = gains @ self.weights["classes"]
+        ranks = np.argsort(np.argsort(-scores, axis=1), axis=1)
+        return np.log1p(scores * (ranks < self.polyphony))
+
+
+@dataclass(kw_only=True)
+class NmfMld(Detector):
+    """After Komatsu et al.: local dictionaries, noise atoms learnt on the scene itself, and a
+    linear classifier of the activations."""
+
+    atoms: int = 16
+    noise_atoms: int = 4
+    iterations: int = 25
+    training_seconds: Seconds = 1500
+
+    @property
+    def frame_hop(self) -> Seconds:
+        return 0.02
+
+    def learn(self, training: Training) -> Weights:
+        from sklearn.linear_model import LogisticRegression
+
+        seed = training.seed
+        spectra = self.by_class(training, lambda audio: _at_unit_level(self._power(audio) ** 0.5))
+        self.weights = self.dictionary([(prototypes(s, self.atoms, seed), c) for c, s in spectra])
+        remixer = Remixer(training, self._power, self.frame_hop, GENTLE, coverage=0.5)
+        inputs, roll = remixer.frames(self.training_seconds, self._features)
+        rows = np.zeros((inputs.shape[1] + 1, len(self.labels)), np.float32)
+        for column, target in enumerate(roll[::3].T):
+            if 0 < target.mean() < 1:
+                model = LogisticRegression(C=0.1, tol=1e-3).fit(inputs[::3], target)
+                rows[:, column] = np.append(model.coef_, model.intercept_)
+        return self.weights | {"classifier": rows}
+
+    def score(self, audio: Audio) -> Features:
+        classifier = self.weights["classifier"]
+        return expit(self._features(self._power(audio)) @ classifier[:-1] + classifier[-1])
+
+    def _power(self, audio: Audio) -> Features:
+        return pooled(vqt(audio, self.sample_rate) ** 2, 2, 4)
+
+    def _features(self, power: Features) -> Features:
+        # Dividing by the floor gives a band with a faint background as much say as a loud one.
+        floor = np.sqrt(noise_floor(power))
+        spectra, atoms = np.sqrt(power) / floor, normalised(self.weights["atoms"] / floor)
+        quiet = np.sqrt(quiet_frames(power)) / floor
+        noise = np.stack(
+            [part.mean(axis=0) for part in np.array_split(quiet, min(self.noise_atoms, len(quiet)))]
+        )
+        classes = self.weights["classes"]
+        gains = semi_supervised(spectra, atoms, noise, classes, self.iterations) / len(floor)
+        per_class, around = np.log1p(10 * gains @ classes), smoothed(gains, 25)
+        context = with_context(smoothed(per_class, 5), (-24, -12, -5, 0, 5, 12, 24))
+        return np.concatenate([np.log1p(30 * around), context], axis=1)
+
+
+@dataclass(kw_only=True)
+class ConvolutiveNmf(Detector):
+    """After Giannoulis et al.: mel patches as atoms, sparse activations, and a background atom."""
+
+    atoms: int = 20
+    frames: int = 5
+    sparsity: float = 0.1
+    iterations: int = 30
+
+    memorises = True
+
+    def learn(self, training: Training) -> Weights:
+        offsets = range(-(self.frames // 2), self.frames - self.frames // 2)
+        patches = self.by_class(
+            training, lambda audio: with_context(_at_unit_level(self._power(audio) ** 0.5), offsets)
+        )
+        seed = training.seed
+        return self.dictionary([(prototypes(p, self.atoms, seed), label) for label, p in patches])
+
+    def score(self, audio: Audio) -> Features:
+        power = self._power(audio)
+        floor = np.sqrt(noise_floor(power))
+        atoms = self.weights["atoms"] / np.tile(floor, self.frames)
+        atoms = normalised(np.concatenate([atoms, np.ones_like(atoms[:1])]))
+        sparsity = np.append(np.full(len(atoms) - 1, self.sparsity), 0).astype(np.float32)
+        gains = convolutive(np.sqrt(power) / floor, atoms, sparsity, self.iterations)
+        classes = smoothed(np.sqrt(gains[:, :-1] @ self.weights["classes"] / len(floor)), 21) ** 2
+        return presence(power) * classes / (classes.sum(axis=1, keepdims=True) + 0.05)
+
+    def _power(self, audio: Audio) -> Features:
+        return band_power(audio, self.sample_rate)
+
+
+def _at_unit_level(spectra: Features) -> Features:
+    return spectra / (spectra.sum(axis=1).mean() + TINY)

@@ -1,0 +1,204 @@
+"""One detector in a process of its own. The harness calls these methods one by one."""
+
+import pickle
+import random
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+from ..common.annotations import format_events
+from ..common.audio import audio_info, resample
+from ..common.errors import SedbenchError
+from ..common.events import Event
+from ..common.files import write_text, writing
+from ..common.units import Audio, Seconds
+from .answers import Answer, answer_for_file, checked
+from .decoding import Decoder, tune
+from .detectors.sharing import FeatureStore
+from .frame_scores import FrameScores
+from .plugins import code_in_use, construct, detector_factory
+from .saved_models import load_model, save_model
+from .systems import System
+from .training import Course, Curriculum
+
+_NEEDS_MATERIAL = "it needs sounds to learn from. Give --sounds, or use a saved model:PATH"
+
+
+class Places(NamedTuple):
+    state: Path
+    """Where the fitted detector is kept: a saved model's folder, or else a pickle."""
+    scratch: Path
+    shares_features: bool
+
+
+class Fitted(NamedTuple):
+    """What fitting leaves in the ledger."""
+
+    learnt: bool
+    is_saved: bool
+    """If not, the detector cannot leave the process that fitted it."""
+    decoder: dict[str, Any] | None
+    code: dict[str, str]
+    fit_seconds: Seconds
+    tune_seconds: Seconds
+
+
+class Session:
+    current: ClassVar["Session"]
+
+    def __init__(self, system: System, places: Places, seed: int) -> None:
+        self.system, self.places, self.seed = system, places, seed
+        self.detector: Any = None
+        self.decoder: Decoder | None = None
+        self._tuned: Any = None
+        self._scores: list[tuple[FrameScores, list[Event]]] = []
+        self._fit_seconds = self._tune_seconds = 0.0
+        sys.dont_write_bytecode = True  # the user's folders are not ours to write to
+        FeatureStore.folder = places.scratch if places.shares_features else None
+        if system.source.kind == "model":
+            self.detector, self.decoder = load_model(system.path)
+        else:
+            self._factory = detector_factory(system, places.scratch)
+
+    def fit(self, curriculum: Curriculum | None) -> int:
+        """Fit the detector, and return the number of development scenes to tune it on."""
+        if self.detector is not None:
+            return 0
+        started = _clock()
+        self.detector = self._tuned = self._fitted(curriculum and curriculum.full)
+        self._fit_seconds = _clock() - started
+        if not curriculum or self.system.source.kind == "command":
+            return 0
+        self._development = curriculum.full.development
+        self._rate = curriculum.full.training.sample_rate
+        memorises = self.system.memorises
+        if getattr(self.detector, "memorises", False) if memorises is None else memorises:
+            self._tuned = self._fitted(curriculum.rehearsal)
+            self._development = curriculum.rehearsal.development
+        self._tune_seconds = _clock() - started - self._fit_seconds
+        return len(self._development)
+
+    def rehearse(self, index: int) -> bool:
+        """Run on a development scene. False if it returns events, which leave nothing to tune."""
+        started = _clock()
+        audio, events = self._development[index]
+        rate = _wanted_rate(self._tuned) or self._rate
+        answer = self._ask(self._tuned, resample(audio, self._rate, rate), rate)
+        if isinstance(answer, FrameScores):
+            self._scores.append((answer, events))
+            self._tune_seconds += _clock() - started
+        return isinstance(answer, FrameScores)
+
+    def finish(self, kind: str) -> Fitted:
+        """Tune the decoder, and save what other processes need to detect."""
+        started = _clock()
+        if self._scores:
+            scores, references = zip(*self._scores)
+            self.decoder = tune(scores, references, kind, getattr(self.detector, "decoding", None))
+            self._tune_seconds += _clock() - started
+        is_fitted = self.system.source.kind != "model" and hasattr(self.detector, "fit")
+        return Fitted(
+            learnt=is_fitted or bool(self._scores),
+            is_saved=not is_fitted or self._save(),
+            decoder=self.decoder and asdict(self.decoder),
+            code=code_in_use(self.detector),
+            fit_seconds=self._fit_seconds,
+            tune_seconds=self._tune_seconds,
+        )
+
+    def restore(self, fitted: Fitted) -> None:
+        """Take up the detector that another process fitted."""
+        self.decoder = (fitted.decoder and Decoder(**fitted.decoder)) or None
+        if self.detector is not None:
+            return
+        if self.system.is_bundled:
+            self.detector, _ = load_model(self.places.state)
+        elif self.places.state.exists():
+            self.detector = pickle.loads(self.places.state.read_bytes())
+        else:
+            self.detector = self._fitted(None)
+
+    def detect(self, audio: str, events_path: Path, scores_path: Path | None) -> Seconds:
+        """Write the events of an audio file, and any frame scores. Returns the detector's time."""
+        spent = 0.0
+
+        def timed(audio: Audio, rate: int) -> Answer:
+            nonlocal spent
+            started = _clock()
+            answer = self._ask(self.detector, audio, rate)
+            spent += _clock() - started
+            return answer
+
+        window = getattr(self.detector, "chunk_seconds", None)
+        answer = answer_for_file(audio, _wanted_rate(self.detector), window, timed)
+        if isinstance(answer, FrameScores) != bool(self.decoder):
+            raise SedbenchError(
+                "it returned events and FrameScores by turns"
+                if self.decoder
+                else f"its FrameScores need thresholds, so {_NEEDS_MATERIAL}"
+            )
+        if isinstance(answer, FrameScores) and self.decoder:
+            if scores_path:
+                with writing(scores_path) as partial, partial.open("wb") as file:
+                    np.savez(file, **answer._asdict())
+            answer = self.decoder.events(answer, audio_info(audio).duration)
+        assert not isinstance(answer, FrameScores)
+        write_text(events_path, format_events(answer))
+        return spent
+
+    def _fitted(self, course: Course | None) -> Any:
+        self._seed()
+        detector = construct(self._factory, self.system.settings)
+        if not hasattr(detector, "detect"):
+            raise SedbenchError(f"{type(detector).__name__} has no detect method")
+        if hasattr(detector, "fit"):
+            if course is None:
+                raise SedbenchError(_NEEDS_MATERIAL)
+            training = course.training
+            detector.fit(training.at(_wanted_rate(detector) or training.sample_rate))
+        return detector
+
+    def _ask(self, detector: Any, audio: Audio, rate: int) -> Answer:
+        self._seed()
+        return checked(detector.detect(audio, rate), len(audio) / rate)
+
+    def _seed(self) -> None:
+        """So that an answer does not depend on which files this process met before."""
+        random.seed(self.seed)
+        np.random.seed(self.seed)
+        if torch := sys.modules.get("torch"):
+            torch.default_generator.manual_seed(self.seed)
+
+    def _save(self) -> bool:
+        if self.system.is_bundled:
+            save_model(self.places.state, self.system.spec, self.detector, self.decoder)
+            return True
+        try:
+            state = cloudpickle.dumps(self.detector)
+        except Exception as error:
+            print(f"This detector cannot be pickled ({error}), so one process does all its work.")
+            return False
+        with writing(self.places.state) as partial:
+            partial.write_bytes(state)
+        return True
+
+
+def begin(system: System, places: Places, seed: int) -> None:
+    Session.current = Session(system, places, seed)
+
+
+def call(method: str, *arguments: Any) -> Any:
+    return getattr(Session.current, method)(*arguments)
+
+
+def _wanted_rate(detector: Any) -> int | None:
+    return int(getattr(detector, "sample_rate", None) or 0) or None
+
+
+def _clock() -> Seconds:
+    return time.perf_counter() + FeatureStore.seconds_saved

@@ -1,0 +1,103 @@
+"""`detect`: detectors over any folder of audio."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ..benchmark.harness import Harness, raise_failures, read_clips
+from ..benchmark.run_scores import write_costs
+from ..benchmark.systems import check_systems
+from ..benchmark.training import simulated_curriculum
+from ..common.audio import audio_files
+from ..common.errors import SedbenchError
+from ..common.executor import open_executor
+from ..common.files import PathLike, clip_name, read_text, safe_name, visible_files
+from ..common.output import OutputFolder
+from .manifest import read_manifest
+from .preparation import Study
+from .recipes import Detectors, RecipeLike, load_recipe
+from .starting import fitting_recipe
+
+
+def detect(
+    scenes: PathLike,
+    output: PathLike,
+    *,
+    detectors: Detectors | None = None,
+    add_detectors: Detectors = (),
+    recipe: RecipeLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> dict[str, Path]:
+    """Write `output/<system>/<file>.txt` for each audio file, and return each system's folder.
+
+    Detectors learn from the training side of `recipe`, or else of the recipe that made the scenes,
+    or else from all of `sounds`.
+    """
+    source = Path(scenes).expanduser().absolute()
+    audio = _audio_folder(source)
+    recipe = recipe or _recipe_of(audio)
+    with open_executor(jobs, scheduler) as executor:
+        has_material = bool(recipe or settings.get("sounds"))
+        if not recipe and has_material:
+            recipe = fitting_recipe(Path(settings["sounds"]), 0, executor) | {"test_share": 0}
+        loaded = load_recipe(
+            recipe or {"nec": 1}, detectors=detectors, add_detectors=add_detectors, **settings
+        )
+        check_systems(loaded.detectors)
+        clips = read_clips(_named_files(audio), executor)
+        curriculum = None
+        if has_material:
+            study = Study.load(loaded, executor)
+            _refuse_leak(study, audio)
+            curriculum = simulated_curriculum(study.scenes, study.materials)
+        with OutputFolder(output) as folder:
+            kind = loaded.metric.partition("_")[0]
+            harness = Harness(folder, executor, clips, curriculum, loaded.seed, kind, "", False)
+            outcomes = harness.run(loaded.systems())
+            write_costs(folder, outcomes)
+    folders = {o.system.name: folder.path / o.system.file_name for o in outcomes if o.seconds}
+    raise_failures(outcomes, folder.path, folders)
+    return folders
+
+
+def _audio_folder(path: Path) -> Path:
+    """Of a run or a scene set, only the mixes."""
+    inner = (path / part for part in ("scenes/test/sound", "test/sound", "sound"))
+    return next((folder for folder in inner if folder.is_dir()), path)
+
+
+def _named_files(audio: Path) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for name, path in audio_files(audio).items():
+        clip = "/".join(
+            safe_name(p) if re.search(r"[\\:]", p) else p for p in clip_name(name).split("/")
+        )
+        if files.setdefault(clip, path) != path:
+            raise SedbenchError(f"{files[clip]} and {path} would share one output. Rename one.")
+    return files
+
+
+def _recipe_of(audio: Path) -> dict[str, Any] | None:
+    """The recipe of the run that these scenes belong to."""
+    runs = [folder.parent for folder in audio.parents[:3] if folder.name == "scenes"]
+    return read_manifest(runs[0]).get("recipe") if runs else None
+
+
+def _refuse_leak(study: Study, audio: Path) -> None:
+    """Test scenes that were moved or made by another seed may hold the sounds to train on."""
+    jams = audio.parent / "jams"
+    files = visible_files(jams) if jams.is_dir() else {}
+    training = {
+        sound.source.sha256: sound.source.path for sound in study.materials.training.sounds()
+    }
+    for name, path in files.items():
+        for sha256 in (
+            re.findall("[0-9a-f]{64}", read_text(path)) if name.startswith("test_") else ()
+        ):
+            if sha256 in training:
+                raise SedbenchError(
+                    f"The training sound {training[sha256]} is heard in {name}. Train with the "
+                    "recipe and seed that made these scenes (--recipe), or on other sounds."
+                )

@@ -1,0 +1,62 @@
+"""run.json: what a folder was made from."""
+
+import platform
+from pathlib import Path
+from typing import Any
+
+from ..common.files import FORMAT_VERSION, check_format, read_json, version, write_json
+from ..common.output import OutputFolder
+from ..simulator.design import Design
+from .preparation import Study, synthetic_parts
+
+_PACKAGES = ("sedbench", "numpy", "scipy", "soundfile", "soxr", "scikit-learn", "python-stretch")
+_RESULTS = (
+    *("scores.csv", "class_scores.csv", "matches.csv", "confusions.csv"),
+    *("psd_roc.csv", "costs.csv", "summary.json"),
+)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """The folder's run.json, or nothing if it has none."""
+    if not (path := folder / "run.json").is_file():
+        return {}
+    manifest = read_json(path)
+    check_format(manifest.get("format_version"), path)
+    return manifest
+
+
+def write_manifest(study: Study, output: OutputFolder, **results: Any) -> None:
+    write_json(output.file("run.json"), _manifest(study, output.path) | results)
+
+
+def open_manifest(study: Study, output: OutputFolder) -> None:
+    """Say what the folder is now for. The scores and report of another recipe are removed."""
+    manifest, before = _manifest(study, output.path), read_manifest(output.path)
+    if all(before.get(key) == manifest[key] for key in ("recipe", "inputs")):
+        return
+    write_manifest(study, output)
+    clear_results(output)
+
+
+def clear_results(output: OutputFolder) -> None:
+    for name in _RESULTS:
+        output.sweep(name)
+    if (output.path / "report" / ".sedbench").is_dir():
+        with OutputFolder(output.path / "report") as report:
+            report.sweep("")
+
+
+def _manifest(study: Study, folder: Path) -> dict[str, Any]:
+    design = Design(study.scenes, list(study.materials.models))
+    return {
+        "format_version": FORMAT_VERSION,
+        "recipe": study.recipe.model_dump(mode="json", exclude_none=True, fallback=repr),
+        "factors": [factor.name for factor in (*design.layout_factors, *design.paired_factors)],
+        "labels": sorted({entry.sound.label for entry in study.materials.training.entries}),
+        "synthetic": synthetic_parts(study.recipe),
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in _PACKAGES},
+        "inputs": {
+            Path(path.removeprefix(str(folder / "_")[:-1])).as_posix(): sha256
+            for path, sha256 in study.materials.hashes().items()
+        },
+    }

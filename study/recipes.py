@@ -1,0 +1,179 @@
+"""Reading a recipe: a bundled one, a TOML file or a table, as options change it."""
+
+import copy
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from ..benchmark.systems import System, as_table
+from ..common.errors import SedbenchError, suggestion
+from ..common.files import PathLike, read_text
+from ..simulator.recipe import SceneRecipe
+
+Detectors: TypeAlias = Sequence[Any] | Mapping[str, Any]
+"""Specs, tables or detector objects, in a list or by name."""
+RecipeLike: TypeAlias = PathLike | Mapping[str, Any]
+
+_PATH_KEYS = {"sounds", "test_sounds", "backgrounds", "test_backgrounds", "audio", "annotations"}
+
+
+class Recipe(SceneRecipe):
+    description: str = ""
+    synthesis_seed: int = Field(0, ge=0)
+    detectors: Annotated[list[System], BeforeValidator(lambda given: _listed(given))] = []
+    time_limit: float | None = Field(None, gt=0)
+    fit_time_limit: float | None = Field(None, gt=0)
+    metric: str = Field("onset_f_macro", pattern=r"^(onset|event|segment|intersection)_\w+$")
+    baseline: str | None = None
+    exclude: list[str] = []
+
+    def systems(self) -> list[System]:
+        """The detectors, with the recipe's time limits where they have none of their own."""
+        keys = "time_limit", "fit_time_limit"
+        return [
+            system.model_copy(update={k: getattr(system, k) or getattr(self, k) for k in keys})
+            for system in self.detectors
+        ]
+
+
+def bundled_recipes() -> dict[str, dict[str, Any]]:
+    files = resources.files(f"{__name__.partition('.')[0]}.recipes").iterdir()
+    return {
+        file.name.removesuffix(".toml"): tomllib.loads(file.read_text("utf-8"))
+        for file in sorted(files, key=lambda file: file.name)
+        if file.name.endswith(".toml")
+    }
+
+
+def load_recipe(
+    recipe: RecipeLike,
+    *,
+    detectors: Detectors | None = None,
+    add_detectors: Detectors = (),
+    **settings: Any,
+) -> Recipe:
+    """The recipe with `settings` in place of its own. Dots in a key lead into tables."""
+    table, folder, name = _read(recipe)
+    try:
+        listed = [as_table(each) for each in _listed(table.get("detectors", []))]
+        here = [as_table(each) for each in (*_listed(detectors or ()), *_listed(add_detectors))]
+        table["detectors"] = ([] if detectors else listed) + [
+            {"folder": Path.cwd()} | t for t in here
+        ]
+        for key, value in settings.items():
+            if value is not None:
+                _assign(table, key, value)
+        return Recipe.model_validate(table, context={"folder": folder})
+    except ValidationError as error:
+        raise SedbenchError(f"{name}: {_explained(error)}") from None
+    except ValueError as error:
+        raise SedbenchError(f"{name}: detectors: {error}.") from None
+
+
+def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
+    """KEY=VALUE pairs. A value is TOML, where quotes around words may be left out."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise SedbenchError(f"--set takes KEY=VALUE, not '{assignment}'.")
+        settings[key] = _parse_value(text)
+    return settings
+
+
+def _parse_value(text: str) -> Any:
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(f"value = {text}")["value"]
+    if text.startswith("[") and text.endswith("]"):
+        return [_parse_value(part.strip()) for part in text[1:-1].split(",")]
+    return text
+
+
+def _read(recipe: RecipeLike) -> tuple[dict[str, Any], Path, str]:
+    """The recipe's table over the one that it extends, its folder, and its name for messages."""
+    bundled = bundled_recipes()
+    if isinstance(recipe, Mapping):
+        table, folder, name = copy.deepcopy(dict(recipe)), Path(), "The recipe"
+    elif (path := Path(recipe).expanduser()).is_file():
+        try:
+            table, folder, name = tomllib.loads(read_text(path)), path.parent, str(path)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            hint = " Put a Windows path in 'single quotes'." * ("\\" in read_text(path))
+            raise SedbenchError(f"{path}: this is not valid TOML: {error}.{hint}") from None
+    elif str(recipe) in bundled:
+        table, folder, name = bundled[str(recipe)], Path(), str(recipe)
+    else:
+        raise SedbenchError(
+            f"'{recipe}' is neither a file nor a bundled recipe.{suggestion(str(recipe), bundled)}"
+        )
+    while "extends" in table:
+        parent = str(table.pop("extends"))
+        if parent not in bundled:
+            raise SedbenchError(
+                f"{name}: extends: no bundled '{parent}'.{suggestion(parent, bundled)}"
+            )
+        table = bundled[parent] | table
+    return table, folder, name
+
+
+def _assign(table: dict[str, Any], key: str, value: Any) -> None:
+    *path, last = key.split(".")
+    if key == "replications" and isinstance(value, int) and isinstance(table.get(key), dict):
+        path, last = [key], "test" if "test" in table[key] else next(iter(table[key]), "test")
+    if path == ["replications"] and not isinstance(table.get("replications"), dict):
+        table["replications"] = {"dev": 1, "test": table.get("replications", 3)}
+    target: Any = table
+    for part in path:
+        if isinstance(target, list):
+            target = _named(target, part, key)
+        elif isinstance(target, dict):
+            if "backgrounds" in part and isinstance(target.get(part), str | Path | list):
+                target[part] = {"audio": target[part]}
+            target = target.setdefault(part, {})
+    if not isinstance(target, dict):
+        raise SedbenchError(f"Cannot set {key}: '{path[-1]}' is not a table.")
+    is_path = last in _PATH_KEYS | {"reverb"} and "settings" not in path and path != ["rename"]
+    target[last] = _from_here(value) if is_path else value
+
+
+def _named(tables: list[Any], name: str, key: str) -> Any:
+    """A table of a list by its name, its label or its number from 1."""
+    known = {
+        str(alias): table
+        for number, table in enumerate(tables, 1)
+        if isinstance(table, dict)
+        for alias in (number, table.get("name") or table.get("label") or number)
+    }
+    if name not in known:
+        raise SedbenchError(f"Cannot set {key}: there is no '{name}'.{suggestion(name, known)}")
+    return known[name]
+
+
+def _from_here(value: Any) -> Any:
+    """Paths in options start from the working folder, and not from the recipe's."""
+    if isinstance(value, list | tuple):
+        return [_from_here(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _from_here(each) for key, each in value.items()}
+    is_path = isinstance(value, str | Path) and str(value).lower() != "none"
+    return str(Path(value).expanduser().absolute()) if is_path else value
+
+
+def _listed(detectors: Any) -> list[Any]:
+    if isinstance(detectors, Mapping) and "spec" not in detectors:
+        return [as_table(each) | {"name": name} for name, each in detectors.items()]
+    return list(detectors) if isinstance(detectors, list | tuple) else [detectors]
+
+
+def _explained(error: ValidationError) -> str:
+    first = error.errors()[0]
+    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+    problem = first["msg"].removeprefix("Value error, ")
+    if first["type"] not in ("value_error", "missing"):
+        problem += f", not {first['input']!r:.60}"
+    return f"{key}{': ' * bool(key)}{problem}{'.' * (problem[-1] not in '.?')}"

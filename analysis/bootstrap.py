@@ -31,9 +31,9 @@ class Pooling:
         return self.metric(self.tallies[scenes].sum(axis=0))
 
 
-def resampled_weights(subjects: int) -> Iterator[Floats]:
-    """Blocks of [resample, subject]: how often each subject is drawn. Always the same."""
-    random = np.random.default_rng(0)
+def resampled_weights(subjects: int, seed: int = 0) -> Iterator[Floats]:
+    """Blocks of [resample, subject]: how often each subject is drawn."""
+    random = np.random.default_rng(seed)
     block = max(1, _WEIGHTS_AT_ONCE // subjects)
     for start in range(0, RESAMPLES, block):
         draws = random.integers(subjects, size=(min(block, RESAMPLES - start), subjects))
@@ -61,8 +61,7 @@ def pooled_counts(scores: Scores, counts: ClassCounts | None) -> Pooling | None:
 
 
 def plain_mean(scores: Scores) -> Pooling:
-    if error := scores.undefined():
-        raise error
+    scores.check_defined()
     return _quotient(scores.values, np.ones_like(scores.values))
 
 

@@ -14,7 +14,8 @@ from .estimates import Estimates
 from .metric import Metric
 from .ranking import Standing, rank
 from .run_folder import RunFolder
-from .scores import Scores, Source, open_scores, scores_from
+from .scores import Scores, Source, open_scores, read_scores
+from .study_factors import with_factors
 
 
 @dataclass(frozen=True)
@@ -64,17 +65,17 @@ def compare(
     # A recipe may name systems that failed, or that the command line replaced.
     left_out = [name for name in _names(exclude) if name not in info.failures]
     left_out = left_out or [name for name in info.recipe.exclude or () if name in present]
-    chosen = info.factors if factors is None else _names(factors)
-    table = scores_from(columns, metric or info.recipe.metric, left_out, chosen)
+    table = read_scores(columns, metric or info.recipe.metric, left_out)
+    table = with_factors(table, info.factors if factors is None else _names(factors))
     baseline = _baseline(table, run, baseline)
     class_scores = run.table("class_scores.csv", table)
     counts = read_class_counts(class_scores, table) if class_scores else None
 
     pooling = pooled_counts(table, counts)
-    if table.factors or table.subject.name == "layout":
-        if pooling and table.undefined():
+    if table.is_designed:
+        if pooling and table.empty_cells():
             table.notes.append(
-                f"{table.undefined()} As it stands no ANOVA can be fitted, so this report compares "
+                f"{table.empty_cells()} No ANOVA can be fitted, so this report compares "
                 "the pooled metric, and tests no factor."
             )
         else:

@@ -77,6 +77,8 @@ class Design:
 @dataclass
 class Designs:
     layout: Design
+    nested: dict[str, str]
+    """For each factor that does not cross with the rest, the one within which it is analysed."""
     claims: list[tuple[str, Design]] = field(default_factory=list)
     """Each factor with a design on which the headline may speak about it."""
     paper: list[Design] = field(default_factory=list)
@@ -86,23 +88,22 @@ class Designs:
     def headline(self) -> list[Design]:
         return [self.layout, *(design for _, design in self.claims if design is not self.layout)]
 
+    def nested_in(self, factor: str) -> list[str]:
+        return [inner for inner, outer in self.nested.items() if outer == factor]
+
     def __iter__(self) -> Iterator[Design]:
         return iter([*self.paper, *self.headline])
 
 
 def find_designs(scores: Scores) -> Designs:
-    if error := scores.undefined():
-        raise error
-    designs = Designs(_on_layouts("layout", scores, {}, "system"))
-    outer = {
-        name: _outer(factor, designs.layout)
-        for name, factor in scores.factors.items()
-        if name not in designs.layout.factors
-    }
-    nested = {name: other.name for name, other in outer.items() if other is not None}
+    scores.check_defined()
+    layout = _on_layouts("layout", scores, {}, "system")
+    left_out = [factor for name, factor in scores.factors.items() if name not in layout.factors]
+    outers = {factor.name: _outer(factor, layout) for factor in left_out}
+    designs = Designs(layout, {name: outer.name for name, outer in outers.items() if outer})
     for name in scores.factors:
-        _add_claims(designs, name, nested)
-    _add_paper(designs, nested)
+        _add_claims(designs, name)
+    _add_paper(designs)
     return designs
 
 
@@ -137,9 +138,9 @@ def _outer(factor: Factor, layout: Design) -> Factor | None:
     return None if crossed(*alike, factor) else alike[0]
 
 
-def _add_claims(designs: Designs, name: str, nested: dict[str, str]) -> None:
+def _add_claims(designs: Designs, name: str) -> None:
     scores = designs.layout.scores
-    inner = [other for other, outer in nested.items() if outer == name]
+    inner = designs.nested_in(name)
     shared = {other: _shared_levels(scores.factors[other], scores.factors[name]) for other in inner}
     if confounded := [other for other, levels in shared.items() if not levels]:
         designs.notes.append(
@@ -147,10 +148,10 @@ def _add_claims(designs: Designs, name: str, nested: dict[str, str]) -> None:
             f"cannot be told from that of {confounded[0]}, and the summary makes no claim about it."
         )
         return
-    if name in nested:
+    if name in designs.nested:
         candidates = [
             _on_layouts(f"layout_{label}", scores, where, name)
-            for label, where in _splits(scores, name, nested[name])
+            for label, where in _splits(scores, name, designs.nested[name])
         ]
     elif shared or name not in designs.layout.factors:
         label = "_shared_".join([name, *shared])
@@ -164,13 +165,13 @@ def _add_claims(designs: Designs, name: str, nested: dict[str, str]) -> None:
             designs.notes.append(_too_few(design, name))
 
 
-def _add_paper(designs: Designs, nested: dict[str, str]) -> None:
+def _add_paper(designs: Designs) -> None:
     """Lafay et al.: systems alone, then polyphony, then each other factor within each mode."""
     scores = designs.layout.scores
     mode = "polyphony" if "polyphony" in designs.layout.factors else None
     candidates = [Design("global", scores, scores.scene)]
     for name in scores.factors:
-        outer = nested.get(name, None if name == mode else mode)
+        outer = designs.nested.get(name, None if name == mode else mode)
         for label, where in _splits(scores, name, outer):
             part = scores.where(where)
             factor = part.factors[name]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 Row: TypeAlias = Mapping[str, Any]
 
-_FIGURES = re.compile(r"(?:[-+<\d.,% ]|to|inf)*")
+_FIGURES = re.compile(r"(?:[-+<\d.,% ]|to|inf|undefined)*")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class Heading:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+    topics: Sequence[str] = ()
+    """If given, one to lead each item."""
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     "data_url": _data_url,
     "kind": lambda block: type(block).__name__,
+    "unbroken": partial(re.sub, r"(?<=\d) %", "\N{NO-BREAK SPACE}%"),
     "latex": latex_text,
     "latex_title": lambda title: _SYMBOLS.get(title) or latex_text(title),
 }

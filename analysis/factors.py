@@ -11,6 +11,8 @@ import numpy as np
 from ..common.tables import parse_number
 from .arrays import Flags, Indices
 
+PAPER_FACTORS = ("polyphony", "ebr", "nec")
+
 _DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?[0-9]{1,15}([.,][0-9]+)?")
 
 

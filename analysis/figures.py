@@ -27,6 +27,7 @@ from .plotting import (
     name_rows,
     panels,
     short,
+    stripe_rows,
 )
 from .psychometric import Curve
 
@@ -62,11 +63,9 @@ def levels_figure(comparison: Comparison, factor: str, designs: Sequence[Design]
             values = _with_intervals(design.per_level[factor, level], metric)[:, comparison.order]
             offset = (place - (len(own) - 1) / 2) * 0.75 / most
             handles[level] = _dots(axes, rows + offset, values, levels.index(level))
-        axes.barh(rows[::2], 1, 1, color="#f3f5f7", transform=axes.get_yaxis_transform(), zorder=0)
+        stripe_rows(axes, len(rows))
         _draw_baseline(axes, comparison, design.overall)
         axes.set_title(short(design.scope or "all scenes"))
-        axes.tick_params(axis="y", length=0)
-        axes.grid(axis="x")
     name_rows(all_axes[0], comparison.ranked)
     shown = [level for level in levels if level in handles]
     names = [describe(factor, level) for level in shown]

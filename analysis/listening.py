@@ -10,15 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from matplotlib.patches import Patch
 
-from ..common.audio import read_audio
+from ..common.audio import audio_info, read_audio
 from ..common.units import Audio, Seconds, to_samples
 from .arrays import Flags, Floats
 from .comparison import Comparison
 from .document import Blocks, Clip, Clips
 from .matches import Matches, Side
-from .plotting import BLUE, GREY, INK, ORANGE, legend, name_rows, panels, picture, short
+from .plotting import BLUE, GREY, INK, ORANGE, legend, name_rows, panels, picture, stripe_rows
 
-_RATE = 22050
+_MP3_RATES = (8000, 16000, 22050)
 _SCENE_SECONDS = 20
 _CLIP_SECONDS, _LEAD_SECONDS = 2.5, 0.5
 _CLIPS_PER_OUTCOME = 2
@@ -36,29 +36,33 @@ _LOOKS: dict[str, dict[str, Any]] = {
 class _Excerpt:
     start: Seconds
     audio: Audio
+    rate: int
 
     @classmethod
     def read(cls, path: str, start: Seconds, length: Seconds) -> Self:
         """Scenes are often very quiet, so the excerpt is brought up to a listening level."""
-        audio = read_audio(path, _RATE, int(start), int(start + length) + 1)
-        audio = audio[to_samples(start % 1, _RATE) :][: to_samples(length, _RATE)]
+        own = audio_info(path).sample_rate
+        rate = min(_MP3_RATES, key=lambda rate: abs(rate - own))
+        audio = read_audio(path, rate, int(start), int(start + length) + 1)
+        audio = audio[to_samples(start % 1, rate) :][: to_samples(length, rate)]
         audio = np.pad(audio, (0, max(0, 4 * _FRAME - len(audio))))
-        return cls(start, audio * np.float32(0.7 / (np.abs(audio).max() or 1)))
+        return cls(start, audio * np.float32(0.7 / (np.abs(audio).max() or 1)), rate)
 
     @property
     def end(self) -> Seconds:
-        return self.start + len(self.audio) / _RATE
+        return self.start + len(self.audio) / self.rate
 
     def mp3(self) -> bytes:
         file = io.BytesIO()
-        soundfile.write(file, self.audio, _RATE, format="MP3")
+        soundfile.write(file, self.audio, self.rate, format="MP3")
         return file.getvalue()
 
     def spectrogram(self) -> Floats:
-        """[frequency, time] from 0 to 1, the highest frequency first."""
-        frames = np.lib.stride_tricks.sliding_window_view(self.audio, _FRAME)[:: _FRAME // 2]
+        """[frequency, time] from 0 to 1, the top row first. Rows are even in root frequency."""
+        frames = np.lib.stride_tricks.sliding_window_view(self.audio, _FRAME)[:: _FRAME // 4]
         level = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(_FRAME))) + 1e-3)
-        return (1 + (level - max(level.max(), 0)) / _RANGE_DB).clip(0, 1).T[::-1]
+        bins = np.rint(np.linspace(1, 0, 160) ** 2 * _FRAME / 2).astype(int)
+        return (1 + (level[:, bins].T - max(level.max(), 0)) / _RANGE_DB).clip(0, 1)
 
 
 def listening(comparison: Comparison, matches: Matches | None) -> Blocks:
@@ -139,12 +143,14 @@ def _scene_figure(
     rows = in_scene & (matches.system == matches.system[in_scene][0])
     rows &= (reference.offset > excerpt.start) & (reference.onset < excerpt.end)
     labels = np.unique(reference.label[rows])
-    heights = [1.3, 0.13 * len(labels) + 0.1, 0.2 * len(systems) + 0.1]
+    heights = [1.3, 0.14 * len(labels) + 0.2, 0.2 * len(systems) + 0.1]
     figure, (sound, truth, answers) = panels(
         (sum(heights) + 0.3) / 3, 3, sharex=True, height_ratios=heights
     )
-    extent = (excerpt.start, excerpt.end, 0, _RATE / 2000)
+    extent = (excerpt.start, excerpt.end, 0, 1)
     sound.imshow(excerpt.spectrogram(), "gray_r", aspect="auto", extent=extent, vmin=0, vmax=1)
+    kilohertz = [f for f in (0.25, 1, 2, 4, 8) if f <= excerpt.rate / 2000]
+    sound.set_yticks([(2000 * f / excerpt.rate) ** 0.5 for f in kilohertz], map(str, kilohertz))
     sound.set_ylabel("kHz")
 
     def spans(side: Side, rows: Flags) -> list[tuple[float, float]]:
@@ -153,24 +159,18 @@ def _scene_figure(
     for row, label in enumerate(labels):
         events = spans(reference, rows & (reference.label == label))
         truth.broken_barh(events, (row - 0.3, 0.6), color=INK, linewidth=0)
-    name_rows(truth, [short(matches.labels[label]) for label in labels])
+    name_rows(truth, [matches.labels[label] for label in labels])
     for row, system in enumerate(systems.values()):
-        # Errors of the two kinds may overlap hits, so each has its own lane.
-        for outcome, lane in (
-            ("miss", -0.4),
-            ("substitution", -0.4),
-            ("hit", -0.4),
-            ("false_alarm", 0),
-        ):
+        for outcome in ("miss", "substitution", "hit", "false_alarm"):
+            lane = 0 if outcome == "false_alarm" else -0.4  # it may overlap any of the others
             own = in_scene & (matches.system == system) & matches.are(outcome)
             events = spans(reference if outcome == "miss" else estimate, own)
             answers.broken_barh(events, (row + lane, 0.38), linewidth=0.5, **_LOOKS[outcome])
     name_rows(answers, list(systems))
-    answers.hlines(np.arange(len(systems)) + 0.49, *extent[:2], color="#e4e7eb", linewidth=0.5)
+    stripe_rows(truth, len(labels))
+    stripe_rows(answers, len(systems))
+    truth.set_ylabel("reference")
     answers.set(xlabel="seconds", xlim=extent[:2])
-    for axes in (truth, answers):
-        axes.tick_params(axis="y", length=0, labelsize=7)
-        axes.grid(axis="x")
     names = ["hit", "wrong class", "false alarm", "miss"]
     legend(figure, [Patch(**look) for look in _LOOKS.values()], names, beside=False)
     return figure

@@ -9,7 +9,6 @@ from .designs import Designs
 from .factors import describe
 from .psychometric import is_sweep
 from .results import describe_design
-from .summary import synthetic
 from .wording import counted, factor_name, joined
 
 
@@ -39,7 +38,7 @@ def _material(comparison: Comparison) -> Iterator[str]:
         for name, factor in scores.factors.items()
     ]:
         yield f"The scenes varied in {joined(varied)}."
-    if synthetic(comparison):
+    if comparison.run.info.synthetic:
         yield f"The {joined(comparison.run.info.synthetic)} were synthesised."
     how = "pooled over all scenes" if comparison.pooling else "computed for each scene"
     metric = scores.metric

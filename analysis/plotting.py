@@ -73,6 +73,13 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
+def stripe_rows(axes: Axes, count: int) -> None:
+    across = axes.get_yaxis_transform()
+    axes.barh(range(0, count, 2), 1, 1, color="#f3f5f7", transform=across, zorder=0)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+
+
 def name_columns(axes: Axes, names: Sequence[str], upright: bool = False) -> None:
     slant: dict[str, Any] = (
         {"rotation": 90} if upright else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}

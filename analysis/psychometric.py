@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from .arrays import Floats
+from .arrays import Floats, mean_by
 from .bootstrap import resampled_weights
 from .designs import Design
 from .distributions import ALPHA
@@ -31,9 +31,9 @@ class Curve(NamedTuple):
 
 
 def is_sweep(design: Design) -> bool:
-    ebr = design.scores.factors.get("ebr")
-    if ebr is None or "ebr" not in design.model.within:
+    if "ebr" not in design.factors:
         return False
+    ebr = design.scores.factors["ebr"]
     return ebr.is_numeric and len(ebr) >= SWEEP_LEVELS and design.scores.metric.sign > 0
 
 
@@ -41,20 +41,29 @@ def psychometric_curves(design: Design) -> list[Curve]:
     """Intervals are percentiles over resampled layouts, widened as a t interval would be."""
     from scipy.optimize import isotonic_regression
 
-    ebr = design.scores.factors["ebr"]
-    levels = np.array(ebr.levels, float)
-    cube = Design("sweep", design.scores, design.subject, [ebr]).cube
-    count = len(cube)
-    weights = np.concatenate(list(resampled_weights(count))) / count
-    tail = ndtr(stdtrit(count - 1, ALPHA / 2) * math.sqrt(count / max(count - 1, 1)))
+    scores, ebr = design.scores, design.scores.factors["ebr"]
+    levels, paired = np.array(ebr.levels, float), scores.is_paired(ebr)
+    observed, resampled, count = [], [], len(design.subject)
+    for code, level in enumerate(ebr.levels):
+        at = scores.where({"ebr": [level]})
+        layouts = mean_by(at.subject.codes, at.values)
+        # Levels that share their layouts must also share the draws.
+        blocks = resampled_weights(len(layouts), seed=0 if paired else code)
+        resampled.append(np.concatenate([block @ layouts for block in blocks]) / len(layouts))
+        observed.append(design.per_level["ebr", level].values)
+        resampled[-1] += observed[-1] - layouts.mean(axis=0)  # unequal groups count equally
+        count = min(count, len(layouts))
+    tail = ndtr(stdtrit(design.model.df, ALPHA / 2) * math.sqrt(count / max(count - 1, 1)))
     curves = []
-    for system, scores in zip(design.scores.systems, np.moveaxis(cube, 1, 0)):
-        fitted = isotonic_regression(scores.mean(axis=0)).x
+    for system, means, draws in zip(
+        scores.systems, np.transpose(observed), np.transpose(resampled)
+    ):
+        fitted = isotonic_regression(means).x
         threshold, low, high = _half_way(levels, fitted), math.nan, math.nan
         if math.isinf(threshold):
             threshold = math.nan
         elif count > 1:
-            again = [_half_way(levels, isotonic_regression(means).x) for means in weights @ scores]
+            again = [_half_way(levels, isotonic_regression(draw).x) for draw in draws]
             low, high = np.quantile(again, [tail, 1 - tail], method="nearest").tolist()
         curves.append(Curve(system, float(fitted[-1]), threshold, low, high, fitted))
     return curves

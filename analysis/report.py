@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..common.errors import SedbenchError
 from ..common.files import PathLike
-from . import export, results
+from . import export, results, totals
 from .anova import Effect
 from .classes import classes
 from .comparison import Comparison, compare
@@ -96,12 +96,13 @@ def _sections(comparison: Comparison, difference: float) -> list[Section]:
     matches = Matches.read(table, scores) if table else None
     contents = [
         ("summary", "Summary", summary(comparison, difference, replications)),
-        ("systems", "Systems", results.systems(comparison, replications)),
-        ("conditions", "Conditions", results.conditions(comparison)),
+        ("scores", "Scores", results.means(comparison)),
+        ("pairs", "Pairs", results.pairs(comparison, replications)),
         ("classes", "Classes", classes(comparison, matches)),
         ("errors", "What went wrong", listening(comparison, matches)),
-        ("pooled", "Pooled metrics", results.pooled(comparison)),
-        ("cost", "Cost", results.cost(comparison)),
+        ("pooled", "Pooled metrics", totals.pooled(comparison)),
+        ("cost", "Cost", totals.cost(comparison)),
+        ("anova", "ANOVA", results.variance(comparison)),
         ("paper", "The paper's analysis", paper_analysis(comparison)),
         ("methods", "Methods", [methods(comparison)]),
     ]

@@ -51,7 +51,7 @@ def summary(comparison: Comparison, difference: float, replications: list[int]) 
             yield _omnibus(layout)
         if claims := comparison.designs.claims:
             yield Heading("Which factors matter")
-            yield Bullets([_claim(factor, design) for factor, design in claims])
+            yield _claims(claims)
         if any(pair.se for pair in comparison.overall.pairs):
             yield Heading("How large a study must be")
             yield _advice(layout, difference, replications)
@@ -95,10 +95,12 @@ def _against_baseline(comparison: Comparison) -> Iterator[str]:
         [name for name in names if comparison.overall.pair(name, baseline).differs]
         for names in (ranked[:place], ranked[place + 1 :])
     )
-    who = joined(better) if better else "No system"
-    yield f"{who} {'beat' if len(better) > 1 else 'beats'} the baseline, {baseline}."
-    if worse:
-        yield f"{joined(worse)} {'fall' if len(worse) > 1 else 'falls'} below it."
+    if len(better) == len(ranked) - 1:
+        yield f"All the others beat the baseline, {baseline}."
+        return
+    beaters = f"{len(better)} systems" if len(better) > 3 else joined(better) or "no system"
+    yield f"The baseline, {baseline}, is beaten by {beaters}"
+    yield f"and beats {len(worse) if len(worse) > 3 else joined(worse) or 'none'}."
 
 
 def _omnibus(layout: Design) -> str:
@@ -115,35 +117,37 @@ def _omnibus(layout: Design) -> str:
     )
 
 
-def _claim(factor: str, design: Design) -> str:
+def _claims(claims: list[tuple[str, Design]]) -> Bullets:
+    """The factors that matter come first."""
+    claims = sorted(claims, key=lambda claim: not claim[1].model.effect(claim[0]).is_significant)
+    return Bullets(
+        [" ".join(_claim(factor, design)) for factor, design in claims],
+        [", ".join(filter(None, [factor_gloss(name), d.scope])) for name, d in claims],
+    )
+
+
+def _claim(factor: str, design: Design) -> Iterator[str]:
     model, metric = design.model, design.scores.metric
-    levels = model.estimates(factor)
+    levels, effect = model.estimates(factor), model.effect(factor)
     by_score = sorted(levels.means, key=lambda level: level.mean)
     low, high = by_score[0], by_score[-1]
-    subject = factor_gloss(factor) + (f" ({design.scope} only)" if design.scope else "")
-    effect = model.effect(factor)
+    start, end = describe(factor, low.name), describe(factor, high.name)
     gap = lead(levels.pair(high.name, low.name), metric)
     if effect.is_significant:
-        text = (
-            f"The score depends on {subject}. It rises from {metric.score(low.mean)} at "
-            f"{describe(factor, low.name)} to {metric.score(high.mean)} at "
-            f"{describe(factor, high.name)}, by {gap}; {f_test(effect)}."
-        )
+        yield f"It matters. The score goes from {metric.score(low.mean)} at {start} to"
+        yield f"{metric.score(high.mean)} at {end}, a difference of {gap}; {f_test(effect)}."
+        if factor == "nec" and metric.measure == "f_macro" and high.name == levels.names[-1]:
+            yield "Class-wise F of a single scene tends to rise with nec for any detector."
     else:
-        text = f"No overall effect of {subject} was found. Its levels lie within {gap}; "
-        text += f"{f_test(effect)}."
-    if len(design.scores.systems) < 2 or not model.effect(factor, "system").is_significant:
-        return text
-    changes = sorted(
-        (model.estimates(factor, {"system": name}).pair(high.name, low.name).difference, name)
-        for name in design.scores.systems
-    )
-    least, most = (f"{metric.change(gap)} for {name}" for gap, name in (changes[0], changes[-1]))
-    return (
-        f"{text} Systems react differently: from {describe(factor, low.name)} to "
-        f"{describe(factor, high.name)} the change is between {least} and {most}; "
-        f"{f_test(model.effect(factor, 'system'))}."
-    )
+        yield f"No overall effect was found. The levels lie within {gap}; {f_test(effect)}."
+    if len(design.scores.systems) > 1 and model.effect(factor, "system").is_significant:
+        changes = sorted(
+            (model.estimates(factor, {"system": name}).pair(high.name, low.name).difference, name)
+            for name in design.scores.systems
+        )
+        least, most = (f"{metric.change(d)} for {name}" for d, name in (changes[0], changes[-1]))
+        yield f"Systems react differently: from {start} to {end}, the change ranges from {least}"
+        yield f"to {most}; {f_test(model.effect(factor, 'system'))}."
 
 
 def _advice(layout: Design, difference: float, replications: list[int]) -> str:

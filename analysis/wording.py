@@ -8,7 +8,7 @@ from .estimates import Pair
 from .metric import Metric
 
 _NAMES = {"ebr": "EBR"}
-_GLOSSES = {"ebr": "the event-to-background ratio (EBR)", "nec": "the events per class (nec)"}
+_GLOSSES = {"ebr": "event-to-background ratio (EBR)", "nec": "events per class (nec)"}
 
 
 def fixed(value: float, decimals: int) -> str:
@@ -59,7 +59,3 @@ def factor_name(name: str) -> str:
 
 def factor_gloss(name: str) -> str:
     return _GLOSSES.get(name, name)
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

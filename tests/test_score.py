@@ -104,10 +104,10 @@ def test_score_files():
     summary = score("set/annotation", ["mine", "other.tsv"], "out")
     assert json.loads(Path("out/summary.json").read_text()) == summary
     scores = pd.read_csv("out/scores.csv")
-    assert scores.iloc[:3, :4].fillna("").to_numpy().tolist() == [
+    assert scores.iloc[:3, :4].fillna(-1).to_numpy().tolist() == [
         ["mine", "a", -6, pytest.approx(1 / 3)],
         ["mine", "b", 6, 0],
-        ["mine", "quiet", 0, ""],
+        ["mine", "quiet", 0, -1],
     ]
     assert list(scores.columns) == ["system", "scene", "ebr", *summary["mine"]]
     assert len(scores) == 6

@@ -161,14 +161,14 @@ def evaluate(
     _check_kinds(kinds, KINDS)
     wanted, found = map(_in_order, align(as_table(reference), as_table(estimate)))
     tracks = Tracks.of(wanted, found)
+    events = tracks.count(tracks.of_reference), tracks.count(tracks.of_estimate)
     result = Evaluation(wanted, found, rules, tracks, {}, {}, {})
     for kind, candidates in _candidates(wanted, found, (wanted.file, found.file), rules, kinds):
         is_hit = wanted.label[candidates.reference] == found.label[candidates.estimate]
         result.pairs[kind] = pairs = best_pairs(candidates, is_hit)
         is_hit = wanted.label[pairs.reference] == found.label[pairs.estimate]
         hits, swapped = pairs.reference[is_hit], pairs.reference[~is_hit]
-        events = tracks.of_reference[hits], tracks.of_reference, tracks.of_estimate
-        result.counts[kind] = Counts(*map(tracks.count, events))
+        result.counts[kind] = Counts(tracks.count(tracks.of_reference[hits]), *events)
         result.substitutions[kind] = np.bincount(wanted.file[swapped], minlength=len(wanted.files))
     if "segment" in kinds:
         counts, result.substitutions["segment"] = count_segments(wanted, found, tracks, rules)

@@ -38,11 +38,16 @@ def _segments(events: EventTable, rules: Tolerances) -> tuple[Ticks, Ticks]:
 
 def _fewer_active(wanted: Spans, found: Spans, tracks: Tracks, width: int, files: int) -> Indices:
     """Per file, the sum over segments of the smaller of the two sides' active class counts."""
-    track, segment = np.divmod(np.concatenate((*wanted, *found)), width)
-    width = lane_width(4 * files, segment)
-    # The two lowest bits carry what happens at an edge through the sort.
-    what = np.repeat(np.arange(4), [len(edges) for edges in (*wanted, *found)])
-    edges = np.sort((tracks.file[track] * width + segment) << 2 | what)
-    position, what = edges >> 2, edges[:-1] & 3
-    active = np.minimum(*np.array([[1, -1, 0, 0], [0, 0, 1, -1]]).take(what, axis=1).cumsum(axis=1))
-    return sum_by(position[:-1] // width, active * np.diff(position), files)
+    file_width = lane_width(4 * files, np.array([width]))
+    # The two lowest bits carry through the sort which side starts or ends at an edge.
+    edges = np.concatenate(
+        [
+            (tracks.file[edge // width] * file_width + edge % width) << 2 | what
+            for what, edge in enumerate((*wanted, *found))
+        ]
+    )
+    edges.sort(kind="stable")
+    changes = np.array([[1, -1, 0, 0], [0, 0, 1, -1]], np.int32).take(edges[:-1] & 3, axis=1)
+    active = np.minimum(*changes.cumsum(axis=1, out=changes))
+    edges >>= 2
+    return sum_by(edges[:-1] // file_width, active * np.diff(edges), files)

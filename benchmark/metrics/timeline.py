@@ -46,7 +46,8 @@ class Spans(NamedTuple):
     @classmethod
     def union(cls, start: Ticks, end: Ticks) -> Self:
         """Merge the stretches that overlap, and drop those of no length."""
-        start, end = np.sort(start[end > start]), np.sort(end[end > start])
+        # The stable sort is the faster one for edges that come clip by clip.
+        start, end = (np.sort(edge[end > start], kind="stable") for edge in (start, end))
         first = np.ones(len(start) + 1, bool)
         first[1:-1] = start[1:] >= end[:-1]
         return cls(start[first[:-1]], end[first[1:]])

@@ -1,4 +1,4 @@
-"""What a detector returns: checked, and put together from the windows of a long recording."""
+"""What a detector returns: checked, and put together from the chunks of a long recording."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -7,17 +7,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..common.audio import audio_info, read_audio
 from ..common.errors import SedbenchError
 from ..common.events import Event, EventTable
 from ..common.units import Audio, Seconds
+from .clips import Clip
 from .frame_scores import FrameScores
 
 Answer: TypeAlias = list[Event] | FrameScores
 
 _OVERRUN: Seconds = 2
 """How far past the audio's end a padded last window may reach."""
-_WINDOW_MARGIN = 5
+_CHUNK_MARGIN = 5
 
 
 def checked(answer: Any, duration: Seconds) -> Answer:
@@ -35,7 +35,7 @@ def checked(answer: Any, duration: Seconds) -> Answer:
     events = EventTable.from_events({"detect": rows}).by_file()["detect"]
     for event, row in zip(events, rows):
         if not isinstance(row[2], str) or not row[2].strip():
-            raise SedbenchError(f"detect returned the label {row[2]!r}, which is no class's name")
+            raise SedbenchError(f"it returned the label {row[2]!r}, which is no class's name")
         if event.offset > duration * 1.05 + _OVERRUN:
             raise SedbenchError(
                 f"detect returned {tuple(event)} for {duration:g} s of audio. Times are in seconds"
@@ -43,25 +43,20 @@ def checked(answer: Any, duration: Seconds) -> Answer:
     return sorted(events)
 
 
-def answer_for_file(
-    path: str,
-    sample_rate: int | None,
-    window: Seconds | None,
-    detect: Callable[[Audio, int], Answer],
+def answer_for_clip(
+    clip: Clip, rate: int, chunk: Seconds | None, detect: Callable[[Audio, int], Answer]
 ) -> Answer:
-    """Detect in a file. One much longer than `window` is given in overlapping chunks."""
-    info = audio_info(path)
-    rate = sample_rate or info.sample_rate
-    if not window or info.duration <= 1.5 * window:
-        return detect(read_audio(path, rate), rate)
-    count = round(info.duration / window)
-    bounds = [math.ceil(info.duration * number / count) for number in range(count + 1)]
+    """Detect in a clip. One much longer than `chunk` is given in overlapping chunks."""
+    if not chunk or clip.duration <= 1.5 * chunk:
+        return detect(clip.read(rate), rate)
+    count = round(clip.duration / max(chunk, 1))
+    bounds = [math.ceil(clip.duration * number / count) for number in range(count + 1)]
     events: list[Event] = []
     parts: list[FrameScores] = []
     frames = 0
     for start, stop in pairwise(bounds):
-        first = max(0, start - _WINDOW_MARGIN)
-        answer = detect(read_audio(path, rate, first, stop + _WINDOW_MARGIN), rate)
+        first = max(0, start - _CHUNK_MARGIN)
+        answer = detect(clip.read(rate, first, stop + _CHUNK_MARGIN), rate)
         if isinstance(answer, FrameScores):
             skipped = round(first / answer.hop)
             values = answer.values[frames - skipped : round(stop / answer.hop) - skipped]

@@ -106,7 +106,7 @@ class _Stack:
 
     def __init__(self, scores: Sequence[FrameScores], labels: list[str], median: Seconds) -> None:
         self._labels = labels
-        self._hops = np.array([each.hop for each in scores])
+        self._hops = np.array([each.hop for each in scores], np.float64)
         self._starts = np.cumsum([1] + [len(each.values) + 1 for each in scores])
         self._values = np.full((len(labels), self._starts[-1]), -np.inf, np.float32)
         for (values, hop, own_labels), start in zip(scores, self._starts):

@@ -17,12 +17,12 @@ import cloudpickle
 
 from ..common.errors import SedbenchError, suggestion
 from ..common.files import file_digest
-from .command import Command
+from .command import command
 from .detectors.catalogue import bundled_class
 from .systems import System, entry_points
 
 
-def detector_factory(system: System, scratch: Path) -> Any:
+def detector_factory(system: System) -> Any:
     """Import the detector's code, and return its class, or the detector if it is an object."""
     kind, target, attribute = system.source
     os.chdir(system.folder)
@@ -33,7 +33,7 @@ def detector_factory(system: System, scratch: Path) -> Any:
     if kind == "named":
         return entry_points()[target].load()
     if kind == "command":
-        return partial(Command, system.source.words(), scratch)
+        return partial(command, target)
     # The user's folder comes last, so that their files cannot hide a library.
     sys.path.append(str(system.path.parent if kind == "file" else system.folder))
     module = _import_file(system.path) if kind == "file" else importlib.import_module(target)

@@ -8,103 +8,103 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common.annotations import Annotations, read_annotation_files
+from ..common.annotations import read_annotation_files
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.events import EventTable
-from ..common.executor import Executor
 from ..common.files import digest, writing
 from ..common.output import OutputFolder
 from ..common.progress import log, progress
 from ..common.tables import write_csv
 from .frame_scores import FrameScores
-from .harness import Outcome
+from .harness import Harness
 from .metrics import evaluate, psds
 from .metrics.tolerances import Tolerances
 from .score_files import SystemScores
 from .scorer import Scorer
 from .supervision import Assignment
+from .trials import Trial, finished_systems
 
 
 class _Task(NamedTuple):
     assignments: list[Assignment]
     outputs: Path | None
-    """A folder or table of finished outputs, in place of assignments."""
+    """A folder or table of finished outputs, in place of the assignments' files."""
     psds: Path | None
     """Where the PSDS is kept between runs, if there are frame scores."""
 
 
-def score_outcomes(
-    reference: EventTable,
-    labels: Sequence[str],
-    outcomes: Sequence[Outcome],
-    output: OutputFolder,
-    executor: Executor,
+def score_trials(
+    reference: EventTable, labels: Sequence[str], trials: Sequence[Trial], harness: Harness
 ) -> dict[str, SystemScores]:
     """Score each system that has not failed. One whose output cannot be scored fails here."""
-    finished = [outcome for outcome in outcomes if not outcome.error]
-    steps = [_psds_step(reference, outcome) for outcome in finished]
+    output, systems = harness.output, finished_systems(trials)
+    steps = [_psds_step(reference, own) for own in systems.values()]
     tasks = []
-    for outcome, (step, inputs) in zip(finished, steps):
-        system, has_scores = outcome.system, outcome.fitted and outcome.fitted.decoder
+    for own, (step, inputs) in zip(systems.values(), steps):
+        system, fitted = own[0].system, own[0].fitted
+        has_scores = harness.keeps_frame_scores and fitted and fitted.decoder
         if has_scores and not output.recall(step, inputs):
             output.claim({step: [step]})
         outputs = system.path if system.source.kind == "outputs" else None
-        assignments = list(outcome.assignments.values())
+        assignments = [harness.assignment(trial, clip) for trial in own for clip in trial.clips]
         tasks.append(_Task(assignments, outputs, output.path / step if has_scores else None))
     results = {}
     with progress("Scoring systems", len(tasks)) as advance:
-        scored = executor.map(partial(_score, reference), tasks)
-        for outcome, step, scores in zip(finished, steps, scored):
+        scored = harness.executor.map(partial(_score, reference), tasks)
+        for (name, own), step, scores in zip(systems.items(), steps, scored):
             advance(1)
-            is_error = isinstance(scores, str)
-            outcome.error = scores if is_error else _check_labels(outcome, scores, labels)
-            if not is_error and not outcome.error:
-                results[outcome.system.name] = scores
+            own[0].error = (
+                scores if isinstance(scores, str) else _check_labels(name, scores, labels)
+            )
+            if isinstance(scores, SystemScores) and not own[0].error:
+                results[name] = scores
                 output.record([(*step, True)] if scores.psds else [])
     return results
 
 
-def write_costs(output: OutputFolder, outcomes: Sequence[Outcome]) -> None:
+def write_costs(output: OutputFolder, trials: Sequence[Trial]) -> None:
     rows = []
-    for outcome in outcomes:
-        if outcome.fitted and not outcome.error:
-            audio = sum(each.clip.duration for each in outcome.assignments.values())
-            detecting = sum(outcome.seconds.values())
-            seconds = outcome.fitted.fit_seconds, outcome.fitted.tune_seconds, detecting, audio
-            rows.append([outcome.system.name, *(round(s, 4) for s in seconds), detecting / audio])
+    for name, own in finished_systems(trials).items():
+        if fits := [trial.fitted for trial in own if trial.fitted]:
+            audio = sum(clip.duration for trial in own for clip in trial.clips)
+            detecting = sum(sum(trial.seconds.values()) for trial in own)
+            fitting, tuning = sum(f.fit_seconds for f in fits), sum(f.tune_seconds for f in fits)
+            seconds = (round(value, 4) for value in (fitting, tuning, detecting, audio))
+            rows.append([name, *seconds, detecting / audio])
     times = [f"{step}_seconds" for step in ("fit", "tune", "detect", "audio")]
     write_csv(output.file("costs.csv"), ["system", *times, "real_time_factor"], rows)
 
 
-def _psds_step(reference: EventTable, outcome: Outcome) -> tuple[str, str]:
-    audio = [(name, each.clip.sha256) for name, each in outcome.assignments.items()]
+def _psds_step(reference: EventTable, trials: list[Trial]) -> tuple[str, str]:
+    answers = [(trial.inputs, [(clip.name, clip.key) for clip in trial.clips]) for trial in trials]
     columns = reference.file, reference.label, reference.onset, reference.offset
     truth = reference.files, reference.labels, [column.tobytes() for column in columns]
-    return f".sedbench/psds/{outcome.system.file_name}.pickle", digest(outcome.inputs, audio, truth)
+    return f".sedbench/psds/{trials[0].system.file_name}.pickle", digest(answers, truth)
 
 
 def _score(reference: EventTable, task: _Task) -> SystemScores | str:
+    """The scores, or what is wrong with the outputs."""
     try:
         if task.outputs:
-            scorer = Scorer(Annotations(reference, one_table=False), Tolerances(), None, {}, map)
-            scores = scorer.score(task.outputs)
+            scores = Scorer(reference, False, Tolerances(), None, {}, map).score(task.outputs)
             return (
-                scores if scores.evaluation else "its outputs: these are frame scores, not events."
+                scores if scores.evaluation else "its outputs: they are frame scores, not events."
             )
         events = read_annotation_files({each.clip.name: each.events for each in task.assignments})
     except SedbenchError as error:
         return f"its outputs: {error}"
-    if task.psds and not task.psds.exists():
+    evaluation = evaluate(reference, events)
+    if not task.psds:
+        return SystemScores(evaluation)
+    if not task.psds.exists():
         durations = {each.clip.name: each.clip.duration for each in task.assignments}
         curves = psds(reference, _StoredScores(task.assignments), durations)
         with writing(task.psds) as partial_file:
             partial_file.write_bytes(pickle.dumps(curves))
-    return SystemScores(
-        evaluate(reference, events), task.psds and pickle.loads(task.psds.read_bytes())
-    )
+    return SystemScores(evaluation, pickle.loads(task.psds.read_bytes()))
 
 
-def _check_labels(outcome: Outcome, scores: Any, labels: Sequence[str]) -> str | None:
+def _check_labels(system: str, scores: Any, labels: Sequence[str]) -> str | None:
     """Name the labels that are no class. With none but those, a score of 0 would mislead."""
     estimate: EventTable = scores.evaluation.estimate
     used = [estimate.labels[label] for label in np.unique(estimate.label)]
@@ -115,7 +115,7 @@ def _check_labels(outcome: Outcome, scores: Any, labels: Sequence[str]) -> str |
     problem = f"no class is called {listing(map(repr, unknown))}.{suggestion(unknown[0], labels)}"
     if len(unknown) == len(used):
         return f"its labels: {problem}"
-    log.warning("%s: %s Such events count as false alarms.", outcome.system.name, problem)
+    log.warning("%s: %s Such answers count as wrong.", system, problem)
     return None
 
 

@@ -10,20 +10,13 @@ from ..common.errors import SedbenchError
 from ..common.units import Seconds
 from ..common.worker import Worker
 from . import session
-from .session import Fitted, Places
-from .systems import System
+from .clips import Clip
+from .session import Fitted, Setup
 from .training import Curriculum
 
 _FIT_TIME_LIMIT: Seconds = 24 * 3600
 _LEAST_TIME_LIMIT: Seconds = 300
 _TIME_LIMIT_PER_SECOND_OF_AUDIO = 10
-
-
-class Clip(NamedTuple):
-    name: str
-    path: str
-    sha256: str
-    duration: Seconds
 
 
 class Assignment(NamedTuple):
@@ -33,9 +26,8 @@ class Assignment(NamedTuple):
 
 
 class Job(NamedTuple):
-    system: System
-    places: Places
-    seed: int
+    trial: str
+    setup: Setup
     log: Path
     assignments: list[Assignment]
 
@@ -44,47 +36,64 @@ class Job(NamedTuple):
 class Result:
     """How far a task came."""
 
-    system: str
+    trial: str
     fitted: Fitted | None = None
-    seconds: dict[str, Seconds] = field(default_factory=dict)
+    seconds: dict[Clip, Seconds] = field(default_factory=dict)
     """The detector's time for each clip that it finished."""
     error: str | None = None
 
 
-def fit(curriculum: Curriculum | None, kind: str, job: Job) -> Result:
+def fit(task: tuple[Job, Curriculum | None]) -> Result:
     """Fit and tune. The assignments are done here only if the detector cannot be saved."""
-    limit = job.system.fit_time_limit or _FIT_TIME_LIMIT
+    job, curriculum = task
     longest = max((assignment.clip.duration for assignment in job.assignments), default=0)
-    with _supervised(job, job.system.fit_threads) as detector:
-        for index in range(detector.call("fit", curriculum, doing="fitting", limit=limit)):
-            doing = "a development scene"
-            if not detector.call("rehearse", index, doing=doing, limit=_limit(job, longest)):
+    with _supervised(job, job.setup.system.fit_threads) as detector:
+        detector.begin()
+        for index in range(detector.call("fitting", "fit", curriculum)):
+            if not detector.call("a development scene", "rehearse", index, duration=longest):
                 break
-        fitted = detector.result.fitted = detector.call("finish", kind, doing="tuning", limit=limit)
+        fitted = detector.result.fitted = detector.call("tuning", "finish")
         if not fitted.is_saved:
-            _detect_all(detector, job)
+            detector.detect_all()
     return detector.result
 
 
 def detect(task: tuple[Job, Fitted]) -> Result:
     job, fitted = task
     with _supervised(job, threads=1) as detector:
-        detector.call("restore", fitted, doing="loading", limit=_LEAST_TIME_LIMIT * 4)
-        _detect_all(detector, job)
+        detector.begin()
+        detector.call("loading", "restore", fitted)
+        detector.detect_all()
     return detector.result
 
 
 class _Supervised:
     def __init__(self, job: Job, worker: Worker) -> None:
-        self.result, self.doing = Result(job.system.name), "loading"
-        self._job, self._worker, self._has_begun = job, worker, False
+        self.result, self.doing = Result(job.trial), "loading"
+        self._job, self._worker = job, worker
 
-    def call(self, method: str, *arguments: Any, doing: str, limit: Seconds) -> Any:
-        if not self._has_begun:
-            job, self._has_begun = self._job, True
-            self._worker.call(session.begin, job.system, job.places, job.seed, time_limit=limit)
+    def begin(self) -> None:
+        self._worker.call(session.begin, self._job.setup, time_limit=self._limit(None))
+
+    def call(
+        self, doing: str, method: str, *arguments: Any, duration: Seconds | None = None
+    ) -> Any:
+        """Call the session. Work on audio of some `duration` has the shorter time limit."""
         self.doing = doing
-        return self._worker.call(session.call, method, *arguments, time_limit=limit)
+        return self._worker.call(session.call, method, *arguments, time_limit=self._limit(duration))
+
+    def detect_all(self) -> None:
+        for clip, events, scores in self._job.assignments:
+            seconds = self.call(clip.name, "detect", clip, events, scores, duration=clip.duration)
+            self.result.seconds[clip] = seconds
+
+    def _limit(self, duration: Seconds | None) -> Seconds:
+        system = self._job.setup.system
+        if duration is None:
+            return system.fit_time_limit or _FIT_TIME_LIMIT
+        return system.time_limit or max(
+            _LEAST_TIME_LIMIT, _TIME_LIMIT_PER_SECOND_OF_AUDIO * duration
+        )
 
 
 @contextmanager
@@ -95,17 +104,6 @@ def _supervised(job: Job, threads: int) -> Iterator[_Supervised]:
         try:
             yield detector
         except SedbenchError as error:
-            detector.result.error = f"{detector.doing}: {str(error).rstrip('.')}."
+            problem = str(error)
+            detector.result.error = f"{detector.doing}: {problem}{'.' * (problem[-1] not in '.?')}"
             log.write(f"Failed on {detector.result.error}\n".encode())
-
-
-def _detect_all(detector: _Supervised, job: Job) -> None:
-    for clip, events, scores in job.assignments:
-        detector.result.seconds[clip.name] = detector.call(
-            "detect", clip.path, events, scores, doing=clip.name, limit=_limit(job, clip.duration)
-        )
-
-
-def _limit(job: Job, duration: Seconds) -> Seconds:
-    default = max(_LEAST_TIME_LIMIT, _TIME_LIMIT_PER_SECOND_OF_AUDIO * duration)
-    return job.system.time_limit or default

@@ -44,7 +44,10 @@ class Spec(NamedTuple):
         lexer = shlex.shlex(self.target, posix=True)
         lexer.whitespace_split, lexer.commenters = True, ""
         lexer.escape = "" if os.name == "nt" else lexer.escape
-        return list(lexer)
+        try:
+            return list(lexer)
+        except ValueError as error:
+            raise SedbenchError(f"Cannot read the command {self.target}: {error}.") from None
 
     def default_name(self) -> str:
         if self.kind == "command":
@@ -95,7 +98,9 @@ class System(Table):
     def fingerprint(self) -> str:
         """Changes with the spec, the settings, and any file that either of them names."""
         source = self.source
-        named = [source.target, *(source.words() if source.kind == "command" else ())]
+        named = [source.target]
+        if source.kind == "command":
+            named += source.words() + Spec("command", self.settings.get("fit", "")).words()
         # Any text may come here, and unlike Path's methods these two raise for none.
         texts = map(os.path.expanduser, (*named, *_texts(self.settings)))
         files: list[Any] = list(filter(os.path.isfile, (self.folder / text for text in texts)))
@@ -126,7 +131,7 @@ def entry_points() -> dict[str, importlib.metadata.EntryPoint]:
     return {entry.name: entry for entry in importlib.metadata.entry_points(group=ENTRY_POINTS)}
 
 
-def check_systems(systems: Sequence[System]) -> None:
+def check_systems(systems: Sequence[System], classifies: bool = False) -> None:
     """Refuse, before any work is done, what cannot run."""
     if not systems:
         raise SedbenchError("There is no detector. Give --detector, or list some in the recipe.")
@@ -135,6 +140,10 @@ def check_systems(systems: Sequence[System]) -> None:
     for system in systems:
         if names.count(system.name.casefold()) > 1:
             raise SedbenchError(f"Two systems are called '{system.name}'. Name one: NAME=SPEC.")
+        if system.is_bundled and BUNDLED[system.spec].classifies != classifies:
+            task = "classifies whole recordings" if not classifies else "detects events"
+            others = [name for name, entry in BUNDLED.items() if entry.classifies == classifies]
+            raise SedbenchError(f"{system.spec} {task}. Here you can use: {', '.join(others)}.")
         _check_system(system)
 
 

@@ -87,7 +87,7 @@ class Course(NamedTuple):
 
 class Curriculum(NamedTuple):
     full: Course
-    rehearsal: Course
+    rehearsal: Course | None
     """For detectors that memorise: its development scenes hold only sounds new to its training."""
     key: str
     """Changes whenever the material does."""

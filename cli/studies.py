@@ -1,5 +1,6 @@
 """The commands that make scenes and run detectors."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,20 +41,18 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Run the whole study: scenes, detectors, scores and the report."""
-    from ..benchmark import DetectorError
-
     options = _options(
         settings, sounds=sounds, backgrounds=backgrounds, seed=seed, detectors=detectors
     )
-    try:
-        show_run(
-            study.run(
-                recipe, output, add_detectors=more or (), jobs=jobs, scheduler=scheduler, **options
-            )
-        )
-    except DetectorError as error:
-        show_run(error.result)
-        raise
+    _compare(
+        study.run,
+        recipe,
+        output,
+        add_detectors=more or (),
+        jobs=jobs,
+        scheduler=scheduler,
+        **options,
+    )
 
 
 @app.command()
@@ -138,6 +137,35 @@ def detect(
 
 
 @app.command()
+def crossval(
+    data_set: Annotated[
+        str, typer.Argument(metavar="DATASET", help="A folder, or a TUT set's name.")
+    ],
+    output: Output,
+    detectors: Detectors = None,
+    more: MoreDetectors = None,
+    recipe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A TOML file of the keys that --set takes.")
+    ] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Cross-validate detectors or scene classifiers on recordings."""
+    options = _options(settings, seed=seed, detectors=detectors, recipe=recipe)
+    _compare(
+        study.crossval,
+        data_set,
+        output,
+        add_detectors=more or (),
+        jobs=jobs,
+        scheduler=scheduler,
+        **options,
+    )
+
+
+@app.command()
 def init(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="As -o.")] = None,
     output: Output = Path(),
@@ -155,12 +183,22 @@ def list_bundled() -> None:
     for heading, entries in study.catalogue().items():
         typer.echo(heading.capitalize())
         for name, description in entries.items():
-            typer.echo(f"  {name:<20}{description}")
+            typer.echo(f"  {name:<20}{description}".rstrip())
 
 
-def show_run(result: Any) -> None:
-    if result:
-        typer.echo(f"{result.report.ranking_text()}\n\nReport: {result.report.path}")
+def _compare(function: Callable[..., Any], *arguments: Any, **options: Any) -> None:
+    """Run a comparison and show its ranking, also where only some of the systems came through."""
+    from ..benchmark.trials import DetectorError
+
+    result = None
+    try:
+        result = function(*arguments, **options)
+    except DetectorError as error:
+        result = error.result
+        raise
+    finally:
+        if result:
+            typer.echo(f"{result.report.ranking_text()}\n\nReport: {result.report.path}")
 
 
 def _options(settings: list[str] | None, **named: Any) -> dict[str, Any]:

@@ -74,8 +74,8 @@ def read_audio(
     neighbouring excerpts join up after resampling.
     """
     with _opened(path) as file:
-        own_rate = file.samplerate
-        sample_rate = sample_rate or own_rate
+        own_rate: int = file.samplerate
+        sample_rate = int(sample_rate or own_rate)
         margin = int(sample_rate != own_rate)
         first = max(0, start - margin)
         if first:

@@ -87,7 +87,7 @@ def first_bad_time(onset: Times, offset: Times) -> tuple[int, str] | None:
     row = int(valid.argmin())
     start, end = onset[row], offset[row]
     if np.isnan(start) or np.isnan(end):
-        return row, "a time is NaN."
+        return row, "a time is missing or NaN."
     if min(start, end) < 0:
         return row, f"the time {min(start, end):g} is negative."
     if end < start:

@@ -152,7 +152,7 @@ def require_space(folder: Path, size: int) -> None:
     free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
     if size > free:
         raise SedbenchError(
-            f"This needs {size / 1e9:,.1f} GB, and the disk of {folder} has {free / 1e9:,.1f} GB free."
+            f"This needs {size / 1e9:,.1f} GB, and {folder} has room for {free / 1e9:,.1f} GB."
         )
 
 

@@ -10,7 +10,7 @@ from ..common.errors import SedbenchError, suggestion
 from ..common.events import Event
 from ..common.executor import Executor
 from ..common.files import digest
-from ..common.units import Decibels, Samples, to_samples
+from ..common.units import Decibels, Samples, Seconds, to_samples
 from .library import read_folder
 from .recipe import Backgrounds
 from .scene import Effects, Placement, Sound
@@ -38,7 +38,9 @@ def read_backgrounds(given: Backgrounds, sample_rate: int, executor: Executor) -
             stretches = [sound]
             if annotations:
                 own = _events_of(name, by_clip, path, annotations)
-                stretches = event_free(sound, own, given.margin, sample_rate)
+                free = gaps(own, sound.start / sample_rate, sound.stop / sample_rate, given.margin)
+                bounds = [[to_samples(time, sample_rate) for time in gap] for gap in free]
+                stretches = [sound._replace(start=start, stop=stop) for start, stop in bounds]
             shortest = to_samples(_SHORTEST_STRETCH, sample_rate)
             stretches = [stretch for stretch in stretches if stretch.length >= shortest]
             if not stretches:
@@ -49,17 +51,15 @@ def read_backgrounds(given: Backgrounds, sample_rate: int, executor: Executor) -
     return backgrounds
 
 
-def event_free(
-    sound: Sound, events: Sequence[Event], margin: float, sample_rate: int
-) -> list[Sound]:
-    """The stretches of a recording that are at least `margin` seconds from every event."""
-    stretches, start = [], sound.start
+def gaps(
+    events: Sequence[Event], start: Seconds, end: Seconds, margin: Seconds
+) -> list[tuple[Seconds, Seconds]]:
+    """The stretches from `start` to `end` that are at least `margin` from every event."""
+    stretches = []
     for onset, offset, _ in sorted(events):
-        stop = min(sound.stop, to_samples(onset - margin, sample_rate))
-        stretches.append(sound._replace(start=start, stop=stop))
-        start = max(start, to_samples(offset + margin, sample_rate))
-    stretches.append(sound._replace(start=start))
-    return [stretch for stretch in stretches if stretch.length > 0]
+        stretches.append((start, min(end, onset - margin)))
+        start = max(start, offset + margin)
+    return [(first, last) for first, last in (*stretches, (start, end)) if first < last]
 
 
 def divide_backgrounds(

@@ -1,6 +1,7 @@
 """What happens to a sound before it is mixed: pitch shift, time stretch, fades, reverberation."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def _processed(sound: Sound, effects: Effects, sample_rate: int) -> Audio:
 def _shifted(audio: Audio, effects: Effects, sample_rate: int) -> Audio:
     from python_stretch import Signalsmith  # pyright: ignore[reportAttributeAccessIssue]
 
-    stretcher = Signalsmith.Stretch(0)  # seeded: it randomises phases when stretching far
+    stretcher: Any = Signalsmith.Stretch(0)  # seeded: it randomises phases when stretching far
     stretcher.preset(1, sample_rate, True)
     stretcher.setTransposeSemitones(effects.pitch)
     stretcher.setTimeFactor(1 / effects.stretch)

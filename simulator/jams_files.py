@@ -62,11 +62,11 @@ def parse_scene(description: dict[str, Any], path: Path, locate: Locate) -> Scen
 
     def placement(entry: dict[str, Any]) -> Placement:
         reverb = entry["reverb"]
-        effects = {key: entry[key] for key in Effects._fields}
+        effects = Effects(*(entry[key] for key in Effects._fields))
         return Placement(
             Sound(source(entry["source"]), entry["start"], entry["stop"], entry["label"]),
             entry["onset"],
-            Effects(**effects | {"reverb": source(reverb) if isinstance(reverb, dict) else reverb}),
+            effects._replace(reverb=source(reverb)) if isinstance(reverb, dict) else effects,
             entry["level"],
             entry["gain"],
         )

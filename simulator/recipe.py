@@ -167,7 +167,7 @@ class Backgrounds(Table):
 
     audio: Annotated[list[RecipePath], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
     annotations: RecipePath | None = None
-    margin: float = Field(0.25, ge=0, le=60)
+    margin: float = Field(default=0.25, ge=0, le=60)
 
 
 class Imitation(Table):

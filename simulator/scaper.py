@@ -29,7 +29,7 @@ def parse_scaper(annotation: dict[str, Any], path: Path, locate: Locate) -> Scen
         if is_used:
             raise SedbenchError(f"{path}: Scaper files with {feature} are not supported.")
     rate = int(settings.get("sr", 44100))
-    fades = [int(settings.get(key, 0.01) * rate) for key in ("fade_in_len", "fade_out_len")]
+    fades = Effects(*(int(settings.get(f"fade_{end}_len", 0.01) * rate) for end in ("in", "out")))
     background, events = [], []
     for value in (observation["value"] for observation in annotation["data"]):
         source = locate(value["source_file"], None)
@@ -40,7 +40,9 @@ def parse_scaper(annotation: dict[str, Any], path: Path, locate: Locate) -> Scen
         if value["role"] == "background":
             background.append(Placement(sound, 0, level=settings["ref_db"]))
         else:
-            effects = Effects(*fades, value["pitch_shift"] or 0.0, value["time_stretch"] or 1.0)
+            effects = fades._replace(
+                pitch=value["pitch_shift"] or 0.0, stretch=value["time_stretch"] or 1.0
+            )
             onset = int(value["event_time"] * rate)
             events.append(Placement(sound, onset, effects, settings["ref_db"] + value["snr"]))
     fields = {

@@ -55,7 +55,7 @@ class SceneSet:
         self.layouts: Iterable[Layout] = kept or split
 
     def write(self, output: OutputFolder, executor: Executor) -> None:
-        """Write the scenes that are missing or stale, and remove those of an earlier recipe."""
+        """Write the scenes that are missing or stale, and the tables."""
         prefix = self.destination.prefix
         names = "scenes.csv", "ground_truth.tsv", "durations.tsv"
         with ExitStack() as stack:
@@ -77,7 +77,6 @@ class SceneSet:
                 truth.write(format_events(scene.annotation(), f"{file}\t") or f"{file}\t\t\t\n")
                 durations.write(f"{file}\t{scene.duration}\n")
                 advance(1)
-        output.sweep(prefix)
 
     def files(self) -> tuple[dict[str, str], dict[str, str]]:
         """The paths of the audio files and of the annotations, by scene."""

@@ -1,4 +1,5 @@
 from .analysing import analyze as analyze
+from .crossvalidating import crossval as crossval
 from .detecting import detect as detect
 from .recipes import load_recipe as load_recipe
 from .running import Run as Run

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..benchmark.harness import Harness, raise_failures, read_clips
+from ..benchmark.clips import read_clips
+from ..benchmark.harness import Harness
 from ..benchmark.run_scores import write_costs
 from ..benchmark.systems import check_systems
 from ..benchmark.training import simulated_curriculum
+from ..benchmark.trials import Trial, raise_failures
 from ..common.audio import audio_files
 from ..common.errors import SedbenchError
 from ..common.executor import open_executor
@@ -53,12 +55,11 @@ def detect(
             _refuse_leak(study, audio)
             curriculum = simulated_curriculum(study.scenes, study.materials)
         with OutputFolder(output) as folder:
-            kind = loaded.metric.partition("_")[0]
-            harness = Harness(folder, executor, clips, curriculum, loaded.seed, kind, "", False)
-            outcomes = harness.run(loaded.systems())
-            write_costs(folder, outcomes)
-    folders = {o.system.name: folder.path / o.system.file_name for o in outcomes if o.seconds}
-    raise_failures(outcomes, folder.path, folders)
+            trials = [Trial(system, clips, curriculum) for system in loaded.systems()]
+            Harness(folder, executor, loaded.seed, loaded.kind, "", False).run(trials)
+            write_costs(folder, trials)
+    folders = {t.system.name: folder.path / t.name for t in trials if t.seconds and not t.error}
+    raise_failures(trials, folder.path, folders)
     return folders
 
 

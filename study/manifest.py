@@ -1,5 +1,6 @@
 """run.json: what a folder was made from."""
 
+import os
 import platform
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 from ..common.files import FORMAT_VERSION, check_format, read_json, version, write_json
 from ..common.output import OutputFolder
 from ..simulator.design import Design
+from .given_scenes import GivenScenes
 from .preparation import Study, synthetic_parts
+from .recipes import Comparing
 
 _PACKAGES = ("sedbench", "numpy", "scipy", "soundfile", "soxr", "scikit-learn", "python-stretch")
 _RESULTS = (
     *("scores.csv", "class_scores.csv", "matches.csv", "confusions.csv"),
-    *("psd_roc.csv", "costs.csv", "summary.json"),
+    *("psd_roc.csv", "acoustic_scenes.csv", "costs.csv", "summary.json"),
 )
 
 
@@ -46,17 +49,25 @@ def clear_results(output: OutputFolder) -> None:
             report.sweep("")
 
 
-def _manifest(study: Study, folder: Path) -> dict[str, Any]:
-    design = Design(study.scenes, list(study.materials.models))
+def manifest_of(recipe: Comparing, labels: list[str], inputs: dict[str, str]) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
-        "recipe": study.recipe.model_dump(mode="json", exclude_none=True, fallback=repr),
-        "factors": [factor.name for factor in (*design.layout_factors, *design.paired_factors)],
-        "labels": sorted({entry.sound.label for entry in study.materials.training.entries}),
-        "synthetic": synthetic_parts(study.recipe),
+        "recipe": recipe.model_dump(mode="json", exclude_none=True, fallback=repr),
+        "labels": labels,
         "versions": {"python": platform.python_version()} | {n: version(n) for n in _PACKAGES},
-        "inputs": {
-            Path(path.removeprefix(str(folder / "_")[:-1])).as_posix(): sha256
-            for path, sha256 in study.materials.hashes().items()
-        },
+        "inputs": inputs,
+    }
+
+
+def _manifest(study: Study, folder: Path) -> dict[str, Any]:
+    design = Design(study.scenes, list(study.materials.models))
+    factors = [factor.name for factor in (*design.layout_factors, *design.paired_factors)]
+    labels = sorted({entry.sound.label for entry in study.materials.training.entries})
+    inputs = {
+        Path(path.removeprefix(f"{folder}{os.sep}")).as_posix(): sha256
+        for path, sha256 in study.materials.hashes().items()
+    }
+    return manifest_of(study.recipe, labels, inputs) | {
+        "factors": GivenScenes.factors if study.recipe.test_scenes else factors,
+        "synthetic": synthetic_parts(study.recipe),
     }

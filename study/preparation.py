@@ -11,6 +11,7 @@ from ..simulator.layouts import Split
 from ..simulator.materials import Materials, load_materials
 from ..simulator.recipe import Backgrounds, SceneRecipe
 from ..simulator.scene_sets import SceneSet
+from .challenge import with_official_data
 from .recipes import Recipe
 
 
@@ -25,6 +26,7 @@ class Study:
 
     @classmethod
     def load(cls, recipe: Recipe, executor: Executor, library: Path | None = None) -> "Study":
+        recipe = with_official_data(recipe)
         fields = {key: getattr(recipe, key) for key in SceneRecipe.model_fields}
         if synthetic := synthetic_parts(recipe):
             from ..simulator.synthetic import synthetic_library

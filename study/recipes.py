@@ -6,31 +6,38 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
 
 from ..benchmark.systems import System, as_table
 from ..common.errors import SedbenchError, suggestion
 from ..common.files import PathLike, read_text
-from ..simulator.recipe import SceneRecipe
+from ..simulator.recipe import RecipePath, SceneRecipe, Table
 
 Detectors: TypeAlias = Sequence[Any] | Mapping[str, Any]
 """Specs, tables or detector objects, in a list or by name."""
 RecipeLike: TypeAlias = PathLike | Mapping[str, Any]
 
-_PATH_KEYS = {"sounds", "test_sounds", "backgrounds", "test_backgrounds", "audio", "annotations"}
+_PATH_KEYS = {"audio", "annotations", "reverb", "test_scenes"} | {
+    prefix + key for prefix in ("", "test_") for key in ("sounds", "backgrounds")
+}
 
 
-class Recipe(SceneRecipe):
+class Comparing(Table):
+    """The keys that say which systems to run, and how to compare them."""
+
     description: str = ""
-    synthesis_seed: int = Field(0, ge=0)
     detectors: Annotated[list[System], BeforeValidator(lambda given: _listed(given))] = []
     time_limit: float | None = Field(None, gt=0)
     fit_time_limit: float | None = Field(None, gt=0)
-    metric: str = Field("onset_f_macro", pattern=r"^(onset|event|segment|intersection)_\w+$")
+    metric: str = "onset_f_macro"
     baseline: str | None = None
     exclude: list[str] = []
+
+    @property
+    def kind(self) -> str:
+        return self.metric.partition("_")[0]
 
     def systems(self) -> list[System]:
         """The detectors, with the recipe's time limits where they have none of their own."""
@@ -39,6 +46,16 @@ class Recipe(SceneRecipe):
             system.model_copy(update={k: getattr(system, k) or getattr(self, k) for k in keys})
             for system in self.detectors
         ]
+
+
+class Recipe(SceneRecipe, Comparing):
+    synthesis_seed: int = Field(0, ge=0)
+    challenge: Literal["none", "sounds", "scenes"] = "none"
+    """Which official data of DCASE 2016 stand in for the paths that are not given."""
+    test_scenes: RecipePath | None = None
+
+
+Kind = TypeVar("Kind", bound=Comparing)
 
 
 def bundled_recipes() -> dict[str, dict[str, Any]]:
@@ -58,17 +75,33 @@ def load_recipe(
     **settings: Any,
 ) -> Recipe:
     """The recipe with `settings` in place of its own. Dots in a key lead into tables."""
+    return load_table(Recipe, recipe, detectors, add_detectors, settings)
+
+
+def load_table(
+    kind: type[Kind],
+    recipe: RecipeLike,
+    detectors: Detectors | None,
+    add_detectors: Detectors,
+    settings: Mapping[str, Any],
+) -> Kind:
     table, folder, name = _read(recipe)
     try:
-        listed = [as_table(each) for each in _listed(table.get("detectors", []))]
-        here = [as_table(each) for each in (*_listed(detectors or ()), *_listed(add_detectors))]
-        table["detectors"] = ([] if detectors else listed) + [
-            {"folder": Path.cwd()} | t for t in here
+        own = [as_table(each) for each in _listed(table.get("detectors", []))]
+        given = [as_table(each) for each in (*_listed(detectors or ()), *_listed(add_detectors))]
+        table["detectors"] = own * (not detectors) + [{"folder": Path.cwd()} | t for t in given]
+        # What a recipe says of a system that is left out no longer applies.
+        dropped = [
+            t["name"] for t in own if all(t["name"] != u["name"] for u in table["detectors"])
         ]
+        if table.get("baseline") in dropped:
+            del table["baseline"]
+        if isinstance(table.get("exclude"), list):
+            table["exclude"] = [system for system in table["exclude"] if system not in dropped]
         for key, value in settings.items():
             if value is not None:
                 _assign(table, key, value)
-        return Recipe.model_validate(table, context={"folder": folder})
+        return kind.model_validate(table, context={"folder": folder})
     except ValidationError as error:
         raise SedbenchError(f"{name}: {_explained(error)}") from None
     except ValueError as error:
@@ -117,7 +150,10 @@ def _read(recipe: RecipeLike) -> tuple[dict[str, Any], Path, str]:
             raise SedbenchError(
                 f"{name}: extends: no bundled '{parent}'.{suggestion(parent, bundled)}"
             )
-        table = bundled[parent] | table
+        inherited = bundled.pop(parent)
+        if "detectors" in table:  # the baseline was one of the detectors that these replace
+            inherited.pop("baseline", None)
+        table = inherited | table
     return table, folder, name
 
 
@@ -137,7 +173,7 @@ def _assign(table: dict[str, Any], key: str, value: Any) -> None:
             target = target.setdefault(part, {})
     if not isinstance(target, dict):
         raise SedbenchError(f"Cannot set {key}: '{path[-1]}' is not a table.")
-    is_path = last in _PATH_KEYS | {"reverb"} and "settings" not in path and path != ["rename"]
+    is_path = last in _PATH_KEYS and "settings" not in path and path != ["rename"]
     target[last] = _from_here(value) if is_path else value
 
 

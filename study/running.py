@@ -5,19 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from .. import analysis
-from ..benchmark.harness import Harness, Outcome, raise_failures, read_clips
+from ..benchmark.clips import read_clips
+from ..benchmark.harness import Harness
 from ..benchmark.metrics import evaluate
-from ..benchmark.run_scores import score_outcomes, write_costs
+from ..benchmark.run_scores import score_trials, write_costs
 from ..benchmark.score_files import Summary, write_scores
 from ..benchmark.systems import check_systems
 from ..benchmark.training import simulated_curriculum
+from ..benchmark.trials import Trial, describe_trials, raise_failures
 from ..common.annotations import read_annotation_files
 from ..common.errors import SedbenchError, suggestion
 from ..common.executor import open_executor
 from ..common.files import PathLike
 from ..common.progress import log
 from .manifest import clear_results, write_manifest
-from .recipes import Detectors, Recipe, RecipeLike, load_recipe
+from .recipes import Comparing, Detectors, RecipeLike, load_recipe
 from .simulating import simulated
 
 
@@ -45,8 +47,9 @@ def run(
     then DetectorError is raised with the Run as its `result`.
     """
     loaded = load_recipe(recipe, detectors=detectors, add_detectors=add_detectors, **settings)
-    systems = loaded.systems()
-    _check(loaded, replaced=bool(detectors) and not {"baseline", "exclude"} & set(settings))
+    check_comparison(loaded)
+    if not (loaded.replications.get("test") or loaded.test_scenes or loaded.challenge == "scenes"):
+        raise SedbenchError("replications: a run needs a split called test.")
     with (
         open_executor(jobs, scheduler) as executor,
         simulated(loaded, output, executor) as (study, folder, scene_sets),
@@ -54,47 +57,32 @@ def run(
         clear_results(folder)
         test = scene_sets["test"]
         sounds, annotations = test.files()
+        clips = read_clips(sounds, executor)
         curriculum = simulated_curriculum(study.scenes, study.materials)
-        kind = loaded.metric.partition("_")[0]
-        harness = Harness(
-            folder, executor, read_clips(sounds, executor), curriculum, loaded.seed, kind
-        )
-        outcomes = harness.run(systems)
+        trials = [Trial(system, clips, curriculum) for system in loaded.systems()]
+        harness = Harness(folder, executor, loaded.seed, loaded.kind)
+        harness.run(trials)
         reference, labels = read_annotation_files(annotations), curriculum.full.training.labels
-        results = score_outcomes(reference, labels, outcomes, folder, executor)
-        write_manifest(study, folder, **describe_outcomes(outcomes))
+        results = score_trials(reference, labels, trials, harness)
+        write_manifest(study, folder, **describe_trials(trials))
         if not results:
-            raise_failures(outcomes, folder.path)
-        write_costs(folder, outcomes)
+            raise_failures(trials, folder.path)
+        write_costs(folder, trials)
         summary = write_scores(folder, results, test.folder / "scenes.csv")
         log.info("Writing the report")
         result = Run(folder.path, summary, analysis.analyze(folder.path, folder.path / "report"))
-    raise_failures(outcomes, folder.path, result)
+    raise_failures(trials, folder.path, result)
     return result
 
 
-def describe_outcomes(outcomes: list[Outcome]) -> dict[str, Any]:
-    """What run.json says of the systems."""
-    return {
-        "decoders": {
-            o.system.name: o.fitted.decoder for o in outcomes if o.fitted and o.fitted.decoder
-        },
-        "failures": {o.system.name: {"error": o.error, "log": o.log} for o in outcomes if o.error},
-    }
-
-
-def _check(recipe: Recipe, replaced: bool) -> None:
+def check_comparison(recipe: Comparing, classifies: bool = False) -> None:
     """Refuse now what would fail only after the long steps."""
-    check_systems(recipe.detectors)
-    if not recipe.replications.get("test"):
-        raise SedbenchError("replications: a run needs a split called test.")
-    if recipe.metric not in (metrics := evaluate([], []).pooled()):
-        raise SedbenchError(
-            f"metric: there is no '{recipe.metric}'.{suggestion(recipe.metric, metrics)}"
-        )
+    check_systems(recipe.detectors, classifies)
+    metrics = ["accuracy"] if classifies else evaluate([], []).pooled()
+    if recipe.metric not in metrics:
+        hint = suggestion(recipe.metric, metrics)
+        raise SedbenchError(f"metric: there is no '{recipe.metric}'.{hint}")
     names = [system.name for system in recipe.detectors]
-    for name in [] if replaced else filter(None, [recipe.baseline, *recipe.exclude]):
-        if name not in names:
-            raise SedbenchError(
-                f"baseline or exclude: no system is called '{name}'.{suggestion(name, names)}"
-            )
+    for key, listed in ("baseline", [recipe.baseline]), ("exclude", recipe.exclude):
+        for name in set(filter(None, listed)) - set(names):
+            raise SedbenchError(f"{key}: no system is called '{name}'.{suggestion(name, names)}")

@@ -11,6 +11,7 @@ from ..common.files import PathLike
 from ..common.output import OutputFolder, require_space
 from ..simulator.scene_sets import SceneSet
 from ..simulator.stream import Stream
+from .given_scenes import GivenScenes
 from .manifest import open_manifest
 from .preparation import Study
 from .recipes import Recipe, RecipeLike, load_recipe
@@ -70,11 +71,14 @@ def render(
 @contextmanager
 def simulated(
     recipe: Recipe, path: PathLike, executor: Executor, split: str | None = None
-) -> Iterator[tuple[Study, OutputFolder, dict[str, SceneSet]]]:
+) -> Iterator[tuple[Study, OutputFolder, dict[str, SceneSet | GivenScenes]]]:
     """Check the recipe, write its scenes, and hold the folder for the steps that follow."""
     output = OutputFolder(path)
-    names = [split] if split else list(recipe.replications)
     study = Study.load(recipe, executor)
+    source = study.recipe.test_scenes
+    given = GivenScenes(source, output.path) if source else None
+    wanted = [split] if split else [*recipe.replications, *["test"] * bool(given)]
+    names = [name for name in wanted if not (given and name == "test")]
     scene_sets = study.scene_sets(names, output.path)
     require_space(output.path, sum(scene_set.missing_bytes for scene_set in scene_sets))
     with output:
@@ -84,6 +88,9 @@ def simulated(
         open_manifest(study, output)
         for scene_set in scene_sets:
             scene_set.write(output, executor)
-        if not split:
-            output.sweep("scenes/")
-        yield study, output, {scene_set.split.name: scene_set for scene_set in scene_sets}
+        written: dict[str, SceneSet | GivenScenes] = {s.split.name: s for s in scene_sets}
+        if given and "test" in wanted:
+            given.write(output)
+            written["test"] = given
+        output.sweep(f"scenes/{split}/" if split else "scenes/")
+        yield study, output, written

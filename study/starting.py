@@ -10,6 +10,7 @@ from string import Template
 from typing import Any
 
 from ..benchmark.detectors.catalogue import BUNDLED
+from ..benchmark.downloads import DATA_SETS
 from ..benchmark.systems import entry_points
 from ..common.audio import audio_info
 from ..common.errors import SedbenchError
@@ -64,6 +65,7 @@ def catalogue() -> dict[str, dict[str, str]]:
     }
     return {
         "recipes": {name: table["description"] for name, table in bundled_recipes().items()},
+        "data sets": {name: "" for name in DATA_SETS if name.startswith("TUT")},
         "detectors": {name: entry.value for name, entry in entry_points().items()} | detectors,
     }
 

@@ -1,4 +1,4 @@
-"""What the bundled detectors have in common."""
+"""What the bundled detectors and classifiers have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -17,44 +17,28 @@ Weights: TypeAlias = dict[str, NDArray[Any]]
 
 
 @dataclass(kw_only=True)
-class Detector(ABC):
+class Model(ABC):
     """Its fields are its settings. It learns only arrays, so that saving it saves no code."""
 
     labels: list[str] = field(default_factory=list, init=False)
     sample_rate: int = field(default=0, init=False)
     weights: Weights = field(default_factory=dict, init=False, repr=False)
 
-    hop: ClassVar[Seconds] = 0.02
-    chunk_seconds: ClassVar[Seconds] = 120
-    memorises: ClassVar[bool] = False
-    decoding: ClassVar[Mapping[str, Sequence[float]]] = {}
-
     def fit(self, training: Training) -> None:
         self.labels, self.sample_rate = training.labels, training.sample_rate
         self.weights = self.learn(training)
 
-    def detect(self, audio: Audio, sample_rate: int) -> FrameScores:
-        return FrameScores(self.score(audio), self.frame_hop, self.labels)
-
-    @property
-    def frame_hop(self) -> Seconds:
-        return exact_hop(self.hop, self.sample_rate)
-
     @abstractmethod
     def learn(self, training: Training) -> Weights: ...
-
-    @abstractmethod
-    def score(self, audio: Audio) -> NDArray[Any]:
-        """Scores [frames, classes] for audio at `sample_rate`."""
 
     def by_class(
         self, training: Training, features: Callable[[Audio], Features]
     ) -> list[tuple[str, Features]]:
-        """The frames of each class's isolated sounds, end to end."""
+        """The frames of each class's sounds, end to end."""
         parts: dict[str, list[Features]] = {}
         for audio, label in training.sounds:
             parts.setdefault(label, []).append(features(audio))
-        return [(label, np.concatenate(frames)) for label, frames in parts.items()]
+        return [(label, np.concatenate(parts.pop(label))) for label in list(parts)]
 
     def dictionary(self, atoms: Sequence[tuple[Features, str]]) -> Weights:
         """Atoms of several classes as one matrix, and another that sums them by class."""
@@ -63,3 +47,26 @@ class Detector(ABC):
             "atoms": np.concatenate([rows for rows, _ in atoms]).astype(np.float32),
             "classes": np.eye(len(self.labels), dtype=np.float32)[columns],
         }
+
+
+@dataclass(kw_only=True)
+class Detector(Model):
+    hop: ClassVar[Seconds] = 0.02
+    chunk_seconds: ClassVar[Seconds] = 120
+    memorises: ClassVar[bool] = False
+
+    def detect(self, audio: Audio, sample_rate: int) -> FrameScores:
+        return FrameScores(self.score(audio), self.frame_hop, self.labels)
+
+    @property
+    def frame_hop(self) -> Seconds:
+        return exact_hop(self.hop, self.sample_rate)
+
+    @property
+    def decoding(self) -> Mapping[str, Sequence[float]]:
+        """The decoder's settings that the method prescribes. The harness searches the others."""
+        return {}
+
+    @abstractmethod
+    def score(self, audio: Audio) -> Features:
+        """Scores [frames, classes] for audio at `sample_rate`."""

@@ -15,6 +15,7 @@ class Bundled(NamedTuple):
     is_neural: bool = False
     threads: int = 1
     """For training. It is fixed, because sums in another order would give another model."""
+    classifies: bool = False
 
 
 BUNDLED = {
@@ -31,6 +32,8 @@ BUNDLED = {
     "blstm-pp": Bundled("recurrent:BlstmPp", "mel, BLSTM, post-processing (Hayashi 1)", True),
     "blstm-hmm": Bundled("recurrent:BlstmHmm", "mel, BLSTM, an HMM per class (Hayashi 2)", True),
     "cqt-rnn": Bundled("recurrent:CqtRnn", "CQT, recurrent network (Vu)", True),
+    "gmm-scene": Bundled("scenes:GmmScene", "scenes: MFCCs and GMMs (Mesaros)", classifies=True),
+    "texture-scene": Bundled("scenes:TextureScene", "scenes: texture statistics", classifies=True),
 }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,7 +14,8 @@ from ...common.audio import resample
 from ...common.units import Audio, Hertz, Samples, Seconds, to_samples
 from .sharing import shared
 
-Features: TypeAlias = NDArray[np.float32]
+Features: TypeAlias = NDArray[Any]
+"""float32 throughout, which halves the time and the memory."""
 Scale = Literal["mel", "bark", "gammatone"]
 
 TINY = 1e-12
@@ -22,7 +23,7 @@ TINY = 1e-12
 _FRAMES_AT_ONCE = 256
 _VQT_HOP: Seconds = 0.01
 
-_WARPS: dict[Scale, Callable[[NDArray[np.float64]], NDArray[np.float64]]] = {
+_WARPS: dict[Scale, Callable[[Features], Features]] = {
     "mel": lambda f: np.log1p(f / 700),
     "bark": lambda f: np.arcsinh(f / 600),
     "gammatone": lambda f: np.log1p(f / 228.8),
@@ -59,7 +60,7 @@ def band_power(
     view = frames(audio, length, to_samples(hop, sample_rate))
     power = np.empty((len(view), bands), np.float32)
     for start in range(0, len(view), _FRAMES_AT_ONCE):
-        spectrum = np.asarray(fft.rfft(view[start : start + _FRAMES_AT_ONCE] * taper, size))
+        spectrum: Any = fft.rfft(view[start : start + _FRAMES_AT_ONCE] * taper, size)
         power[start : start + _FRAMES_AT_ONCE] = (spectrum.real**2 + spectrum.imag**2) @ bank
     return power
 

@@ -58,11 +58,15 @@ class GtccForest(Detector):
 _FOREST_ARRAYS = ("roots", "children", "features", "thresholds", "values")
 
 
-def fit_forest(frames: Features, targets: Features, trees: int, seed: int) -> Weights:
+def fit_forest(
+    frames: Features, targets: Features, trees: int, seed: int, leaf: int = 5, share: float = 0.15
+) -> Weights:
     """A regression forest as the arrays of its nodes. A leaf is its own child."""
     from sklearn.ensemble import ExtraTreesRegressor
 
-    forest = ExtraTreesRegressor(trees, min_samples_leaf=5, max_features=0.15, random_state=seed)
+    forest = ExtraTreesRegressor(
+        trees, min_samples_leaf=leaf, max_features=share, random_state=seed
+    )
     forest.fit(frames, targets if targets.shape[1] > 1 else targets[:, 0])
     nodes = [estimator.tree_ for estimator in forest.estimators_]
     roots = np.cumsum([0] + [tree.node_count for tree in nodes])[:-1]

@@ -60,7 +60,7 @@ class NetworkDetector(Detector):
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             schedule.step()
-        self.__dict__.pop("_network", None)
+        vars(self).pop("_network", None)  # pyright: ignore[reportAttributeAccessIssue]
         return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
     def probabilities(self, inputs: Features) -> Features:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -25,7 +24,10 @@ class NmfBaseline(Detector):
     polyphony: int = 5
 
     memorises = True
-    decoding: ClassVar[Mapping[str, Sequence[float]]] = {"median": [0.09], "min_duration": [0.06]}
+
+    @property
+    def decoding(self) -> Mapping[str, Sequence[float]]:
+        return {"median": [0.09], "min_duration": [0.06]}
 
     @property
     def frame_hop(self) -> Seconds:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy.ndimage import correlate1d, maximum_filter1d
@@ -10,6 +9,7 @@ from scipy.ndimage import correlate1d, maximum_filter1d
 from ...common.units import Audio, Seconds
 from ..training import Training
 from .background import noise_floor, over_floor, subtracted
+from .base import Weights
 from .features import Features, band_power, exact_hop
 from .networks import Batches, NetworkDetector, Tensor, nn, torch
 from .remixing import Remixer, Variation
@@ -26,21 +26,23 @@ _ONSET_REACH = 2
 class SedNet(NetworkDetector):
     """Predicts, for each class, where it is active and where it begins."""
 
-    steps: int = 4000
+    steps: int = 3500
     width: int = 128
     clips: int = 12
     clip_seconds: Seconds = 5.12
 
-    decoding: ClassVar[Mapping[str, Sequence[float]]] = {
-        "median": [0],
-        "gap": [0],
-        "hysteresis": [1],
-        "min_duration": [0],
-    }
+    @property
+    def decoding(self) -> Mapping[str, Sequence[float]]:
+        whole_events = {"median": [0], "gap": [0], "hysteresis": [1], "min_duration": [0]}
+        return whole_events if self.weights["exact onsets"] else {}
 
     @property
     def frame_hop(self) -> Seconds:
         return _STRIDE * exact_hop(_INPUT_HOP, self.sample_rate)
+
+    def learn(self, training: Training) -> Weights:
+        # People's annotations of recordings are too loose in time to decode from their onsets.
+        return super().learn(training) | {"exact onsets": np.array(training.ebr is not None)}
 
     def build(self) -> nn.Module:
         return _Network(len(self.labels), self.width)
@@ -73,6 +75,8 @@ class SedNet(NetworkDetector):
 
     def score(self, audio: Audio) -> Features:
         activity, onsets = self.heads(audio)
+        if not self.weights["exact onsets"]:
+            return activity
         return np.stack([_event_scores(*pair) for pair in zip(activity.T, onsets.T)], axis=1)
 
     def _mel(self, audio: Audio) -> Features:

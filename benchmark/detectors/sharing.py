@@ -1,7 +1,6 @@
 """Features that several systems of a run use are computed once, and passed on through files."""
 
 import hashlib
-import os
 import shutil
 import time
 from collections.abc import Callable
@@ -17,7 +16,8 @@ from ...common.units import Audio
 
 Transform = TypeVar("Transform", bound=Callable[..., Any])
 
-_SHORTEST_SECONDS = 5
+_SHORTEST_SECONDS = 4
+_LONGEST_WAIT = 20
 _DISK_TO_LEAVE = 5_000_000_000
 
 
@@ -39,18 +39,24 @@ def shared(transform: Transform) -> Transform:
         started = time.perf_counter()
         content = hashlib.sha256(np.ascontiguousarray(audio).data).hexdigest()
         path = folder / digest(transform.__name__, content, sample_rate, arguments, settings)
-        with suppress(FileNotFoundError), np.load(path) as stored:
-            features = stored["features"]
-            FeatureStore.seconds_saved += float(stored["seconds"]) - (time.perf_counter() - started)
-            return features
-        started = time.perf_counter()
-        features = transform(audio, sample_rate, *arguments, **settings)
-        if shutil.disk_usage(folder).free > _DISK_TO_LEAVE:
-            # Another process may be storing the same features.
-            partial = path.with_suffix(f".{os.urandom(4).hex()}.npz")
-            np.savez(partial, features=features, seconds=time.perf_counter() - started)
-            with suppress(PermissionError):
+        # Whoever can make the partial file computes the features, and the others wait for them.
+        partial, deadline = path.with_suffix(".part"), started + _LONGEST_WAIT
+        while not path.exists() and time.perf_counter() < deadline:
+            if shutil.disk_usage(folder).free < _DISK_TO_LEAVE:
+                break
+            with suppress(FileExistsError), partial.open("xb") as file:
+                started = time.perf_counter()
+                features = transform(audio, sample_rate, *arguments, **settings)
+                np.savez(file, features=features, seconds=time.perf_counter() - started)
+                file.close()
                 partial.replace(path)
+                return features
+            time.sleep(0.005)
+        if not path.exists():
+            return transform(audio, sample_rate, *arguments, **settings)
+        with np.load(path) as stored:
+            features, seconds = stored["features"], float(stored["seconds"])
+        FeatureStore.seconds_saved += seconds - (time.perf_counter() - started)
         return features
 
     return cast(Transform, through_store)

@@ -1,5 +1,6 @@
 """A table's columns by name, whatever their letter case and spacing."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -50,7 +51,8 @@ class Columns:
         self._table.keep(np.flatnonzero(self.codes(name, wanted) >= 0).tolist())
 
     def texts(self, name: str) -> list[str]:
-        return self._table.texts(self._position(name))
+        texts = self._table.texts(self._position(name))
+        return [unicodedata.normalize("NFC", text) for text in texts]
 
     def filled(self, name: str) -> list[str]:
         texts = self.texts(name)

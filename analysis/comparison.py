@@ -12,6 +12,7 @@ from .class_counts import ClassCounts, read_class_counts
 from .designs import Designs, find_designs
 from .estimates import Estimates
 from .metric import Metric
+from .psychometric import Curve, is_sweep, psychometric_curves
 from .ranking import Standing, rank
 from .run_folder import RunFolder
 from .scores import Scores, Source, open_scores, read_scores
@@ -37,6 +38,13 @@ class Comparison:
     @cached_property
     def ranking(self) -> list[Standing]:
         return rank(self.overall, self.metric)
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        """Each system's psychometric curve, if the study is a sweep of EBR."""
+        if self.designs is None or not is_sweep(self.designs.layout):
+            return {}
+        return {curve.system: curve for curve in psychometric_curves(self.designs.layout)}
 
     @property
     def ranked(self) -> list[str]:

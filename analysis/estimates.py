@@ -84,8 +84,8 @@ class Estimates:
             return []
         a, b = np.triu_indices(count, 1)
         # Subtracting columns keeps the precision that subtracting covariances would lose.
-        root = np.asarray(np.linalg.qr(self.deviations, mode="r"))
-        se = self._standard_errors(root[:, a] - root[:, b])
+        gaps = (self.deviations[:, i + 1 :] - self.deviations[:, [i]] for i in range(count - 1))
+        se = np.concatenate([self._standard_errors(gap) for gap in gaps])
         difference = self._denoised(self.values[a] - self.values[b])
         with np.errstate(divide="ignore", invalid="ignore"):
             t = np.where(difference == 0, 0, np.abs(difference) / se)

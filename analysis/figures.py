@@ -55,18 +55,18 @@ def levels_figure(comparison: Comparison, factor: str, designs: Sequence[Design]
     rows = np.arange(len(comparison.ranking))
     most = max(len(design.model.levels[factor]) for design in designs)
     height = (0.1 + 0.075 * most) * len(rows) + 0.4
-    figure, all_axes = panels(height, len(designs), 2, sharex=True, sharey=True)
+    figure, all_axes = panels(height, len(designs), 2, sharex=True)
     handles = {}
-    for axes, design in zip(all_axes, designs):
+    for index, (axes, design) in enumerate(zip(all_axes, designs)):
         own = design.model.levels[factor]
         for place, level in enumerate(own):
             values = _with_intervals(design.per_level[factor, level], metric)[:, comparison.order]
             offset = (place - (len(own) - 1) / 2) * 0.75 / most
             handles[level] = _dots(axes, rows + offset, values, levels.index(level))
         stripe_rows(axes, len(rows))
+        name_rows(axes, comparison.ranked, shown=index % 2 == 0)
         _draw_baseline(axes, comparison, design.overall)
         axes.set_title(short(design.scope or "all scenes"))
-    name_rows(all_axes[0], comparison.ranked)
     shown = [level for level in levels if level in handles]
     names = [describe(factor, level) for level in shown]
     legend(figure, [handles[level] for level in shown], names, beside=False)
@@ -114,7 +114,7 @@ def cost_figure(comparison: Comparison, costs: Mapping[str, float]) -> Figure:
             (handles[system],) = axes.plot(costs[system], mean, ls="", ms=6, **marker(place))
     decades = np.log10(list(costs.values()))
     axes.set_xscale("log")
-    axes.set_xlim(10 ** np.floor(decades.min() - 0.05), 10 ** np.ceil(decades.max() + 0.05))
+    axes.set_xlim(10 ** np.floor(decades.min() - 0.01), 10 ** np.ceil(decades.max() + 0.01))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
     axes.grid()
@@ -133,7 +133,7 @@ def roc_figure(systems: Sequence[str], curves: Mapping[str, Mapping[str, Floats]
                 (handles[system],) = axes.step(*points[system], where="post", **dashes(place))
         axes.set(title=short(scenario), xlabel="false alarms per hour", xlim=(0, 100))
         axes.grid()
-    all_axes[0].set(ylabel="effective true positive rate", ylim=(0, None))
+    all_axes[0].set_ylabel("effective true positive rate")
     legend(figure, list(handles.values()), list(handles), beside=True)
     return figure
 

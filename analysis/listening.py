@@ -17,13 +17,14 @@ from .comparison import Comparison
 from .document import Blocks, Clip, Clips
 from .matches import Matches, Side
 from .plotting import BLUE, GREY, INK, ORANGE, legend, name_rows, panels, picture, stripe_rows
+from .wording import joined
 
 _MP3_RATES = (8000, 16000, 22050)
 _SCENE_SECONDS = 20
 _CLIP_SECONDS, _LEAD_SECONDS = 2.5, 0.5
 _CLIPS_PER_OUTCOME = 2
 _MOST_SYSTEMS = 20
-_FRAME, _RANGE_DB = 512, 60
+_FRAME, _RANGE_DB = 512, 55
 _LOOKS: dict[str, dict[str, Any]] = {
     "hit": {"facecolor": BLUE, "edgecolor": "white"},
     "substitution": {"facecolor": "#fbe3b0", "edgecolor": "#9a6a00", "hatch": "//////"},
@@ -60,7 +61,9 @@ class _Excerpt:
     def spectrogram(self) -> Floats:
         """[frequency, time] from 0 to 1, the top row first. Rows are even in root frequency."""
         frames = np.lib.stride_tricks.sliding_window_view(self.audio, _FRAME)[:: _FRAME // 4]
-        level = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(_FRAME))) + 1e-3)
+        spectrum = np.abs(np.fft.rfft(frames * np.hanning(_FRAME)))
+        tilt = np.sqrt(np.arange(spectrum.shape[1]))  # else the background's rumble is all one sees
+        level = 20 * np.log10(spectrum * tilt + 1e-3)
         bins = np.rint(np.linspace(1, 0, 160) ** 2 * _FRAME / 2).astype(int)
         return (1 + (level[:, bins].T - max(level.max(), 0)) / _RANGE_DB).clip(0, 1)
 
@@ -70,7 +73,7 @@ def listening(comparison: Comparison, matches: Matches | None) -> Blocks:
     paths = [comparison.run.sounds.get(scene, "") for scene in scenes]
     if matches is None or not any(paths):
         return
-    audible = np.array(paths)[matches.scene] != ""
+    audible = np.array(list(map(bool, paths)))[matches.scene]
     systems = dict(list(zip(comparison.ranked, comparison.order))[:_MOST_SYSTEMS])
     referenced = audible & (matches.reference.label >= 0)
     if referenced.any():
@@ -98,6 +101,8 @@ def listening(comparison: Comparison, matches: Matches | None) -> Blocks:
                     f"{outcome.replace('_', ' ').capitalize()}: {matches.labels[side.label[row]]}, "
                     f"one of {count:,}. At {side.onset[row]:.1f} s in {scenes[scene]}."
                 )
+                if outcome == "false_alarm":
+                    caption += f" In the reference there: {_sounding(matches, row)}."
                 clips.append(_clip(caption, paths[scene], side.onset[row], side.offset[row]))
         yield Clips(name, clips, folded=place > 0) if clips else f"{name} has neither."
 
@@ -127,6 +132,14 @@ def _typical_rows(side: Side, rows: Flags) -> list[tuple[int, int]]:
     return typical
 
 
+def _sounding(matches: Matches, row: int) -> str:
+    """The reference's classes during a false alarm, which is often a right answer given late."""
+    reference, estimate = matches.reference, matches.estimate
+    during = (reference.onset < estimate.offset[row]) & (reference.offset > estimate.onset[row])
+    labels = np.unique(reference.label[during & (matches.scene == matches.scene[row])])
+    return joined([matches.labels[label] for label in labels], most=4) or "nothing"
+
+
 def _clip(caption: str, path: str, onset: Seconds, offset: Seconds) -> Clip:
     excerpt = _Excerpt.read(path, max(0, onset - _LEAD_SECONDS), _CLIP_SECONDS)
     image = io.BytesIO()
@@ -143,7 +156,7 @@ def _scene_figure(
     rows = in_scene & (matches.system == matches.system[in_scene][0])
     rows &= (reference.offset > excerpt.start) & (reference.onset < excerpt.end)
     labels = np.unique(reference.label[rows])
-    heights = [1.3, 0.14 * len(labels) + 0.2, 0.2 * len(systems) + 0.1]
+    heights = [1.3, 0.14 * len(labels) + 0.2, max(0.22, 1.1 / (len(systems) + 1)) * len(systems)]
     figure, (sound, truth, answers) = panels(
         (sum(heights) + 0.3) / 3, 3, sharex=True, height_ratios=heights
     )

@@ -27,7 +27,7 @@ def pairs_figure(comparison: Comparison) -> Figure:
         texts[row, column] = metric.number(pair.difference, "+") + "*" * pair.differs
     _shade(axes, (verdicts + 1) / 2, texts.tolist(), _SIGNS)
     name_rows(axes, names)
-    name_columns(axes, names)
+    name_columns(axes, names, upright=len(names) > _MOST_NUMBERED)
     if len(names) > 40:
         axes.tick_params(labelsize=300 / len(names))
     return figure
@@ -37,7 +37,7 @@ def classes_figure(systems: Sequence[str], labels: Sequence[str], scores: Floats
     figure, (axes,) = panels(0.24 * len(systems) + 0.4)
     _shade(axes, scores, _percentages(scores), _SHADES)
     name_rows(axes, systems)
-    name_columns(axes, labels)
+    name_columns(axes, labels, upright=len(labels) > _MOST_NUMBERED)
     return figure
 
 
@@ -53,10 +53,8 @@ def confusions_figure(
         shares = ratio(matrix, matrix.sum(axis=1, keepdims=True))
         texts = _percentages(np.where(matrix > 0, shares, np.nan)) if len(counts) < 5 else []
         _shade(axes, shares, texts, _SHADES, size=(7, 6, 5.5, 5)[across - 1])
-        # Ticks are most of a figure's cost, so the inner panels have none.
-        axes.set(xticks=[], yticks=[], title=short(system, 24))
-        if index % across == 0:
-            name_rows(axes, rows)
+        axes.set(xticks=[], title=short(system, 24))
+        name_rows(axes, rows, shown=index % across == 0)
         if index >= len(counts) - across:
             name_columns(axes, columns, upright=True)
         axes.tick_params(labelsize=6.5)
@@ -80,7 +78,6 @@ def _shade(
     rows, columns = shades.shape
     x, y = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
     axes.pcolormesh(x, y, shades, cmap=colours, vmin=0, vmax=1, edgecolors="white", linewidth=0.4)
-    axes.set_ylim(rows - 0.5, -0.5)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     if max(rows, columns) > _MOST_NUMBERED:

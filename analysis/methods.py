@@ -7,7 +7,6 @@ from .bootstrap import RESAMPLES
 from .comparison import Comparison
 from .designs import Designs
 from .factors import describe
-from .psychometric import is_sweep
 from .results import describe_design
 from .wording import counted, factor_name, joined
 
@@ -62,7 +61,7 @@ def _anova(comparison: Comparison, designs: Designs) -> Iterator[str]:
     yield from _pairs(comparison)
     if comparison.overall.pairs:
         yield f"Friedman's test on the {designs.layout.subject.name}s' means served as a check."
-    if is_sweep(designs.layout):
+    if comparison.curves:
         yield (
             "Psychometric curves were fitted by isotonic regression, and their thresholds have "
             f"expanded percentile intervals from {RESAMPLES:,} bootstrap resamples of the layouts."

@@ -67,9 +67,9 @@ def panels(
     return figure, axes[:count]
 
 
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    """The first name at the top."""
-    axes.set_yticks(range(len(names)), map(short, names))
+def name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:
+    """The first name at the top. Ticks are most of a figure's cost, so inner panels have none."""
+    axes.set_yticks(range(len(names) * shown), map(short, names if shown else []))
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
@@ -84,7 +84,8 @@ def name_columns(axes: Axes, names: Sequence[str], upright: bool = False) -> Non
     slant: dict[str, Any] = (
         {"rotation": 90} if upright else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     )
-    axes.set_xticks(range(len(names)), map(short, names), **slant)
+    fits = not upright and len(names) * max(map(len, names)) < 70
+    axes.set_xticks(range(len(names)), map(short, names), **({} if fits else slant))
 
 
 def legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str], beside: bool) -> None:
@@ -114,6 +115,6 @@ def picture(name: str, caption: str, figure: Figure) -> Picture:
     # Laid out once here. A figure that owns its layout engine runs it again for every format.
     ConstrainedLayoutEngine().execute(figure)
     png, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", metadata={"Software": None})
+    figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Picture(name, caption, png.getvalue(), pdf.getvalue())

@@ -11,7 +11,6 @@ from .document import Blocks, Row, Table
 from .figures import curves_figure, levels_figure, ranking_figure
 from .matrices import pairs_figure
 from .plotting import picture
-from .psychometric import is_sweep, psychometric_curves
 from .result_tables import anova_table, pairs_table
 from .wording import factor_gloss, fixed, joined
 
@@ -31,13 +30,14 @@ def pairs(comparison: Comparison, replications: list[int]) -> Blocks:
     if not (comparison.overall.pairs and comparison.overall.df):
         return
     metric, ranked = comparison.metric, comparison.ranked
-    yield picture(
-        "pairs",
-        f"The row's score minus the column's{', in points' * metric.is_percentage}. Where "
-        "Tukey-Kramer and Holm agree on a difference (*), the cell is dark blue if the row is "
-        "better and light orange if it is worse.",
-        pairs_figure(comparison),
-    )
+    if len(ranked) > 2:
+        yield picture(
+            "pairs",
+            f"The row's score minus the column's{', in points' * metric.is_percentage}. Where "
+            "Tukey-Kramer and Holm agree on a difference (*), the cell is dark blue if the row is "
+            "better and light orange if it is worse.",
+            pairs_figure(comparison),
+        )
     rows = [
         pair.starting_with(min(pair.a, pair.b, key=ranked.index))._asdict()
         for pair in comparison.overall.pairs
@@ -46,7 +46,8 @@ def pairs(comparison: Comparison, replications: list[int]) -> Blocks:
         row["replications"] = count
     rows.sort(key=lambda row: (ranked.index(row["a"]), ranked.index(row["b"])))
     caption = "Every pair of systems. The intervals hold for all pairs at once."
-    caption += " The last column is the size of study that the pair needs." * bool(replications)
+    if replications:
+        caption += " The last column gives the summary's advice on study size for that pair."
     yield pairs_table("pairs", caption, rows, metric)
 
 
@@ -78,7 +79,7 @@ def describe_design(design: Design) -> str:
 
 
 def _by_factor(comparison: Comparison, designs: Designs, factor: str) -> Blocks:
-    if factor == "ebr" and is_sweep(designs.layout):
+    if factor == "ebr" and comparison.curves:
         yield from _sweep(comparison, designs.layout)
         return
     panels = _panels(designs, factor)
@@ -116,7 +117,7 @@ def _baseline_line(comparison: Comparison) -> str:
 
 
 def _sweep(comparison: Comparison, layout: Design) -> Blocks:
-    curves = {curve.system: curve for curve in psychometric_curves(layout)}
+    curves = comparison.curves
     levels = comparison.scores.factors["ebr"].levels
 
     def decibels(value: float) -> str:

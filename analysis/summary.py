@@ -1,5 +1,6 @@
 """The answer, in plain sentences."""
 
+import math
 import statistics
 from collections.abc import Iterator
 
@@ -31,8 +32,23 @@ def warnings(comparison: Comparison) -> list[str]:
             f"With only {counted(len(scores.subject), scores.subject.name)} to resample, the "
             "intervals and p values are rough."
         )
+    if comparison.pooling and (gap := _disagreement(comparison)):
+        found.append(gap)
     designs = comparison.designs
     return found + scores.notes + (designs.notes if designs and comparison.overall.df else [])
+
+
+def _disagreement(comparison: Comparison) -> str:
+    metric = comparison.metric
+    for standing in comparison.ranking:
+        stated = comparison.run.summary.get(standing.system, {}).get(metric.name)
+        if stated is not None and not math.isclose(stated, standing.mean, abs_tol=1e-6):
+            return (
+                f"summary.json gives {standing.system} {metric.score(stated)}, but its counts pool "
+                f"to {metric.score(standing.mean)}, which is used here. They differ under "
+                "sed_eval's convention, and once scenes have been removed."
+            )
+    return ""
 
 
 def synthetic(comparison: Comparison) -> list[str]:
@@ -52,6 +68,8 @@ def summary(comparison: Comparison, difference: float, replications: list[int]) 
         if claims := comparison.designs.claims:
             yield Heading("Which factors matter")
             yield _claims(claims)
+        if comparison.curves:
+            yield _thresholds(comparison)
         if any(pair.se for pair in comparison.overall.pairs):
             yield Heading("How large a study must be")
             yield _advice(layout, difference, replications)
@@ -75,7 +93,8 @@ def _winner(comparison: Comparison) -> Iterator[str]:
     if not overall.df:
         yield f"{best.system} has the best score, {score}, which may be chance."
     elif not tied:
-        yield f"{best.system} is the best of {len(others) + 1} systems, at {score}."
+        title = f"best of {len(others) + 1} systems" if len(others) > 1 else "better system"
+        yield f"{best.system} is the {title}, at {score}."
         yield f"It leads {pairs[0].b} by {lead(pairs[0], metric)}."
     elif any(pair.differs for pair in overall.pairs):
         yield f"{best.system} has the best score, {score}, but cannot be told from {joined(tied)}."
@@ -122,7 +141,7 @@ def _claims(claims: list[tuple[str, Design]]) -> Bullets:
     claims = sorted(claims, key=lambda claim: not claim[1].model.effect(claim[0]).is_significant)
     return Bullets(
         [" ".join(_claim(factor, design)) for factor, design in claims],
-        [", ".join(filter(None, [factor_gloss(name), d.scope])) for name, d in claims],
+        [factor_gloss(name) + f", {d.scope} only" * bool(d.scope) for name, d in claims],
     )
 
 
@@ -134,12 +153,12 @@ def _claim(factor: str, design: Design) -> Iterator[str]:
     start, end = describe(factor, low.name), describe(factor, high.name)
     gap = lead(levels.pair(high.name, low.name), metric)
     if effect.is_significant:
-        yield f"It matters. The score goes from {metric.score(low.mean)} at {start} to"
+        yield f"the score goes from {metric.score(low.mean)} at {start} to"
         yield f"{metric.score(high.mean)} at {end}, a difference of {gap}; {f_test(effect)}."
         if factor == "nec" and metric.measure == "f_macro" and high.name == levels.names[-1]:
             yield "Class-wise F of a single scene tends to rise with nec for any detector."
     else:
-        yield f"No overall effect was found. The levels lie within {gap}; {f_test(effect)}."
+        yield f"no overall effect was found. The levels lie within {gap}; {f_test(effect)}."
     if len(design.scores.systems) > 1 and model.effect(factor, "system").is_significant:
         changes = sorted(
             (model.estimates(factor, {"system": name}).pair(high.name, low.name).difference, name)
@@ -148,6 +167,22 @@ def _claim(factor: str, design: Design) -> Iterator[str]:
         least, most = (f"{metric.change(d)} for {name}" for d, name in (changes[0], changes[-1]))
         yield f"Systems react differently: from {start} to {end}, the change ranges from {least}"
         yield f"to {most}; {f_test(model.effect(factor, 'system'))}."
+
+
+def _thresholds(comparison: Comparison) -> str:
+    reached = sorted(
+        (curve.threshold, system)
+        for system, curve in comparison.curves.items()
+        if math.isfinite(curve.threshold)
+    )
+    if not reached:
+        return "No system crosses half of its best score within the sweep of EBR."
+    ends = (f"{level:z.1f} dB for {system}" for level, system in (reached[0], reached[-1]))
+    span = f"{'runs from' if len(reached) > 1 else 'is'} {' to '.join(dict.fromkeys(ends))}"
+    sentence = f"The EBR at which a system reaches half of its best score {span}."
+    if others := sorted(set(comparison.curves) - {system for _, system in reached}):
+        sentence += f" For {joined(others)} it is not within the sweep."
+    return sentence
 
 
 def _advice(layout: Design, difference: float, replications: list[int]) -> str:

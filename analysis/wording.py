@@ -32,6 +32,8 @@ def f_test(effect: Effect, corrected: bool = True) -> str:
     """F(9, 144) = 12.3, p_gg < .001"""
     if math.isnan(effect.F):
         return "nothing varies, so F is undefined"
+    if math.isinf(effect.F):
+        return "the effect is the same for every subject, so F is infinite"
     corrected = corrected and effect.is_correctable
     p = p_value(effect.p_gg, "p_gg") if corrected else p_value(effect.p)
     return f"F({effect.df1}, {effect.df2}) = {statistic(effect.F)}, {p}"

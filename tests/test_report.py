@@ -329,7 +329,9 @@ def test_undesigned_files_compare_pooled_metrics_over_recordings(tmp_path, metri
 
 def test_cross_validation_is_also_pooled_per_acoustic_scene(tmp_path):
     matches = make_clips(tmp_path)
+    (tmp_path / "summary.json").write_text('{"good": {"onset_er": 9}}')
     report = analyze(tmp_path, tmp_path / "report", metric="onset_er")
+    assert "summary.json gives good 9.000, but its counts pool to" in report.ranking_text()
     good = matches[matches.system == "good"]
     at_home = good.scene.str.extract(r"r(\d+)")[0].astype(int) % 2 == 0
     home, park = pooled(good[at_home], "onset_er"), pooled(good[~at_home], "onset_er")

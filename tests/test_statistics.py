@@ -255,9 +255,7 @@ def test_a_threshold_is_given_only_where_the_sweep_crosses_it(dropped):
     table = study(3, replications=10, modes=MODES[:1], ebr=range(-24, 13, 3))
     middle = table.system.map({"s00": -11, "s01": -40, "s02": 1000})
     table["score"] = (table.score / (1 + np.exp((middle - table.ebr) / 3))).round(6)
-    crossing, robust, deaf = psychometric_curves(
-        compare(table.drop(columns=dropped)).designs.layout
-    )
+    crossing, robust, deaf = compare(table.drop(columns=dropped)).curves.values()
     assert crossing.threshold == pytest.approx(-11, abs=0.4)
     assert crossing.low < crossing.threshold < crossing.high
     assert np.isnan([robust.threshold, deaf.threshold]).all()

@@ -114,7 +114,7 @@ def cost_figure(comparison: Comparison, costs: Mapping[str, float]) -> Figure:
             (handles[system],) = axes.plot(costs[system], mean, ls="", ms=6, **marker(place))
     decades = np.log10(list(costs.values()))
     axes.set_xscale("log")
-    axes.set_xlim(10 ** np.floor(decades.min() - 0.01), 10 ** np.ceil(decades.max() + 0.01))
+    axes.set_xlim(10 ** np.floor(decades.min() - 0.05), 10 ** np.ceil(decades.max() + 0.05))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
     axes.grid()

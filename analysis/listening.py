@@ -64,7 +64,7 @@ class _Excerpt:
         spectrum = np.abs(np.fft.rfft(frames * np.hanning(_FRAME)))
         tilt = np.sqrt(np.arange(spectrum.shape[1]))  # else the background's rumble is all one sees
         level = 20 * np.log10(spectrum * tilt + 1e-3)
-        bins = np.rint(np.linspace(1, 0, 160) ** 2 * _FRAME / 2).astype(int)
+        bins = np.rint(np.linspace(1, 0, 160) ** 2 * _FRAME / 2).astype(int).clip(1)
         return (1 + (level[:, bins].T - max(level.max(), 0)) / _RANGE_DB).clip(0, 1)
 
 

@@ -120,7 +120,7 @@ def grid_table(
     metric: Metric,
 ) -> Table:
     """A row for each system, and a value of the metric in each column."""
-    keys = {title: f"{title}_" if title == "system" else title for title in columns}
+    keys = {title: f"{title}_" if title.lower() == "system" else title for title in columns}
     rows = [
         {"system": system} | {keys[title]: values[row] for title, values in columns.items()}
         for row, system in enumerate(systems)

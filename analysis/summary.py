@@ -4,6 +4,8 @@ import math
 import statistics
 from collections.abc import Iterator
 
+import numpy as np
+
 from .comparison import Comparison
 from .designs import Design
 from .document import Blocks, Bullets, Heading
@@ -148,20 +150,20 @@ def _claims(claims: list[tuple[str, Design]]) -> Bullets:
 def _claim(factor: str, design: Design) -> Iterator[str]:
     model, metric = design.model, design.scores.metric
     levels, effect = model.estimates(factor), model.effect(factor)
-    by_score = sorted(levels.means, key=lambda level: level.mean)
-    low, high = by_score[0], by_score[-1]
-    start, end = describe(factor, low.name), describe(factor, high.name)
-    gap = lead(levels.pair(high.name, low.name), metric)
+    by_score = np.argsort(levels.values)
+    first, last = (levels.means[at] for at in sorted(by_score[[0, -1]]))
+    start, end = describe(factor, first.name), describe(factor, last.name)
+    gap = lead(levels.pair(last.name, first.name), metric)
     if effect.is_significant:
-        yield f"the score goes from {metric.score(low.mean)} at {start} to"
-        yield f"{metric.score(high.mean)} at {end}, a difference of {gap}; {f_test(effect)}."
-        if factor == "nec" and metric.measure == "f_macro" and high.name == levels.names[-1]:
+        yield f"the score goes from {metric.score(first.mean)} at {start} to"
+        yield f"{metric.score(last.mean)} at {end}, a difference of {gap}; {f_test(effect)}."
+        if factor == "nec" and metric.measure == "f_macro" and last.mean > first.mean:
             yield "Class-wise F of a single scene tends to rise with nec for any detector."
     else:
         yield f"no overall effect was found. The levels lie within {gap}; {f_test(effect)}."
     if len(design.scores.systems) > 1 and model.effect(factor, "system").is_significant:
         changes = sorted(
-            (model.estimates(factor, {"system": name}).pair(high.name, low.name).difference, name)
+            (model.estimates(factor, {"system": name}).pair(last.name, first.name).difference, name)
             for name in design.scores.systems
         )
         least, most = (f"{metric.change(d)} for {name}" for d, name in (changes[0], changes[-1]))

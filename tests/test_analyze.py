@@ -178,6 +178,16 @@ def test_odd_studies_give_a_sensible_report(tmp_path, table, sentence, undrawn):
     assert not re.search(r"\b(nan|inf|None)\b", text)
 
 
+def test_the_summary_says_which_factors_matter_and_by_how_much(tmp_path, table, undrawn):
+    text = text_of(analyze(table.assign(score=table.score - 0.01 * table.ebr), tmp_path))
+    means = 100 * (table.groupby("ebr").score.mean() - [-0.06, 0, 0.06])
+    assert (
+        f"(EBR): the score goes from {means[-6]:.1f} % at EBR -6 dB to {means[6]:.1f} % at EBR "
+        f"6 dB, a difference of {means[-6] - means[6]:.1f} points"
+    ) in text
+    assert "polyphony, nec 3 only: no overall effect was found" in text
+
+
 def test_a_sweep_gets_psychometric_curves(tmp_path, undrawn):
     cells = itertools.product({"dull": -4, "keen": -50}.items(), range(5), range(-24, 13, 4))
     rows = [
@@ -187,6 +197,7 @@ def test_a_sweep_gets_psychometric_curves(tmp_path, undrawn):
     report = analyze(
         pd.DataFrame(rows, columns=["system", "scene", "layout", "ebr", "score"]), tmp_path
     )
+    assert "is -4.0 dB for dull. For keen it is not within the sweep." in text_of(report)
     assert re.search(r"keen 70\.0 % not within the sweep dull 70\.0 % -4\.0 -", text_of(report))
     assert (tmp_path / "figures/psychometric.pdf").exists()
 

@@ -1,6 +1,5 @@
 """A table's columns by name, whatever their letter case and spacing."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,8 +50,7 @@ class Columns:
         self._table.keep(np.flatnonzero(self.codes(name, wanted) >= 0).tolist())
 
     def texts(self, name: str) -> list[str]:
-        texts = self._table.texts(self._position(name))
-        return [unicodedata.normalize("NFC", text) for text in texts]
+        return self._table.texts(self._position(name))
 
     def filled(self, name: str) -> list[str]:
         texts = self.texts(name)

@@ -121,7 +121,7 @@ class DaskExecutor(Executor):
 
     def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Any:
         # Bound into a partial, the item is not searched for Dask keys and collections.
-        return self._client.submit(partial(task, item), key=f"{task.__name__}-{uuid.uuid4().hex}")
+        return self._client.submit(partial(task, item), key=f"sedbench-{uuid.uuid4().hex}")
 
 
 def open_executor(jobs: int | None = None, scheduler: str | None = None) -> Executor:

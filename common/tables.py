@@ -5,6 +5,7 @@ import gc
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -159,7 +160,7 @@ def parse_number(cell: str) -> float:
 
 def cell_text(cell: str) -> str:
     """A cell's text, without the apostrophe that keeps a spreadsheet from running it."""
-    text = cell.strip()
+    text = unicodedata.normalize("NFC", cell.strip())
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 

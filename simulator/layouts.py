@@ -15,7 +15,7 @@ from .library import by_class
 from .materials import Materials
 from .recipe import SceneRecipe
 from .scene import Effects, Placement, Scene, Source, stretched
-from .tracks import CrowdedError, DrawnEvent, EventDraw
+from .tracks import CrowdedError, DrawnEvent, EventDraw, raise_most_crowded
 
 _LOOP_CROSSFADE = 0.5
 _FADE_AT_A_CUT = 0.01
@@ -59,7 +59,7 @@ class Split:
         return map(self.layout, range(len(self)))
 
     def checked(self) -> Iterator[Layout]:
-        """The layouts, or the error of the one that needs most room, so that its advice holds."""
+        """The layouts, and then an error if some of them do not fit."""
         check_limit(f"Scenes in '{self.name}'", self.scene_count, SCENES)
         errors: list[CrowdedError] = []
         for index in range(len(self)):
@@ -69,8 +69,7 @@ class Split:
                 errors.append(error)
                 if len(errors) == _CROWDED_LAYOUTS_TO_COMPARE:
                     break
-        if errors:
-            raise max(errors, key=lambda error: error.needed)
+        raise_most_crowded(errors)
 
     def layout(self, index: int) -> Layout:
         recipe, design = self.recipe, self.design

@@ -49,6 +49,12 @@ class CrowdedError(SedbenchError):
     needed: Seconds = 0
 
 
+def raise_most_crowded(errors: list[CrowdedError]) -> None:
+    """The advice of the layout that needs most room holds for the others too."""
+    if errors:
+        raise max(errors, key=lambda error: error.needed)
+
+
 @dataclass
 class EventDraw:
     """Draws the events for one layout condition, such that they fit under all its `versions`."""

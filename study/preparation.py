@@ -11,6 +11,7 @@ from ..simulator.layouts import Split
 from ..simulator.materials import Materials, load_materials
 from ..simulator.recipe import Backgrounds, SceneRecipe
 from ..simulator.scene_sets import SceneSet
+from ..simulator.tracks import CrowdedError, raise_most_crowded
 from .challenge import with_official_data
 from .recipes import Recipe
 
@@ -47,7 +48,14 @@ class Study:
 
     def scene_sets(self, names: Sequence[str], root: Path) -> list[SceneSet]:
         """The splits, each layout drawn and found to fit."""
-        return [SceneSet(split, root) for split in map(self.split, names) if len(split)]
+        scene_sets, errors = [], []
+        for split in filter(len, map(self.split, names)):
+            try:
+                scene_sets.append(SceneSet(split, root))
+            except CrowdedError as error:
+                errors.append(error)
+        raise_most_crowded(errors)
+        return scene_sets
 
     def kept_in(self, output: OutputFolder, executor: Executor) -> "Study":
         """The same study on a copy of the synthetic library that belongs to the output folder."""

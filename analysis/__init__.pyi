@@ -1,4 +1,4 @@
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
-from .report import Report as Report
-from .report import analyze as analyze
+from .report.assembly import Report as Report
+from .report.assembly import analyze as analyze

@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 
 from ..common.errors import SedbenchError, suggestion
-from .bootstrap import Pooling, bootstrap, plain_mean, pooled_counts
-from .class_counts import ClassCounts, read_class_counts
-from .designs import Designs, find_designs
-from .estimates import Estimates
+from .inputs.class_counts import ClassCounts, read_class_counts
+from .inputs.run_folder import RunFolder
+from .inputs.scores import Scores, Source, open_scores, read_scores
+from .inputs.study_factors import with_factors
 from .metric import Metric
-from .psychometric import Curve, is_sweep, psychometric_curves
-from .ranking import Standing, rank
-from .run_folder import RunFolder
-from .scores import Scores, Source, open_scores, read_scores
-from .study_factors import with_factors
+from .statistics.bootstrap import Pooling, bootstrap, plain_mean, pooled_counts
+from .statistics.designs import Designs, find_designs
+from .statistics.estimates import Estimates
+from .statistics.psychometric import Curve, is_sweep, psychometric_curves
+from .statistics.ranking import Standing, rank
 
 
 @dataclass(frozen=True)

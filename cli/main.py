@@ -15,6 +15,8 @@ def main() -> None:
     log = logging.getLogger("sedbench")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    # A name that the terminal cannot show must not cost the results.
+    sys.stdout.reconfigure(errors="backslashreplace")  # pyright: ignore[reportAttributeAccessIssue]
     try:
         app(prog_name="sedbench")
     except SedbenchError as error:

@@ -188,7 +188,7 @@ def list_bundled() -> None:
 
 def _compare(function: Callable[..., Any], *arguments: Any, **options: Any) -> None:
     """Run a comparison and show its ranking, also where only some of the systems came through."""
-    from ..benchmark.trials import DetectorError
+    from ..benchmark.harness.trials import DetectorError
 
     result = None
     try:

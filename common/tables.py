@@ -160,7 +160,7 @@ def parse_number(cell: str) -> float:
 
 def cell_text(cell: str) -> str:
     """A cell's text, without the apostrophe that keeps a spreadsheet from running it."""
-    text = unicodedata.normalize("NFC", cell.strip())
+    text = unicodedata.normalize("NFC", cell.strip()).replace("\N{NO-BREAK SPACE}", " ")
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 

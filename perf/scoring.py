@@ -1,12 +1,9 @@
 """Scoring speed, side by side with sed_eval and sed_scores_eval, on one core each.
 
-    python perf/scoring.py --peers PYTHON --data FOLDER
-
 Functions are timed by CPU time from events in memory, and commands by the clock with start-up
 included. Short runs are repeated and the best one counts. The two sides must agree on the values.
 """
 
-import argparse
 import json
 import math
 import os
@@ -19,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sedbench.benchmark.frame_files import read_frame_files
 from sedbench.benchmark.frame_scores import FrameScores
 from sedbench.benchmark.metrics import SCENARIOS, evaluate, psds
+from sedbench.benchmark.scoring.frame_files import read_frame_files
 from sedbench.common.annotations import format_events, read_annotations
 
 PEER_SCRIPT = Path(__file__).with_name("scoring_peers.py")
@@ -155,18 +152,3 @@ def agree(theirs, ours, tolerance):
     for name, value in theirs.items():
         if not abs(value - ours[name]) <= tolerance:
             raise RuntimeError(f"{name}: the peer has {value}, and sedbench {ours[name]}")
-
-
-def main():
-    parser = argparse.ArgumentParser(description="Time scoring against the peers.")
-    parser.add_argument("--peers", required=True, metavar="PYTHON", help="the peers' interpreter")
-    default = os.environ.get("SEDBENCH_TEST_DATA")
-    parser.add_argument("--data", type=Path, default=default, required=not default)
-    arguments = parser.parse_args()
-    for what, theirs, ours, target in measure(arguments.peers, arguments.data):
-        ratio = f"{theirs:7.2f} s {theirs / ours:7.1f}x (target {target}x)" if target else ""
-        print(f"{what:42} {ours:7.3f} s {ratio}")
-
-
-if __name__ == "__main__":
-    main()

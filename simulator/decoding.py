@@ -14,7 +14,7 @@ from .scene import Sound, Source
 
 # A long recording is decoded in chunks, so that using a minute of it does not cost an hour.
 _CHUNK_SECONDS = 30
-_CACHE_BYTES = 128_000_000
+_CACHE_BYTES = 112_000_000
 _PADDING_BELOW_PEAK = to_amplitude(-60)
 
 

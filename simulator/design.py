@@ -9,7 +9,8 @@ from ..common.errors import SedbenchError
 from ..common.files import safe_name
 from ..common.limits import SCENES, check_limit
 from .distributions import Distribution, distribution
-from .recipe import PAIRED_KEYS, EventSettings, SceneRecipe, Texture, Track, is_per_polyphony
+from .recipe import PAIRED_KEYS, EventSettings, SceneRecipe, Texture, Track
+from .settings import is_per_polyphony
 
 Condition: TypeAlias = dict[str, Any]
 """A level for each of some factors."""

@@ -15,6 +15,7 @@ from .mixing import Mixer, block_bounds
 from .scene import Effects, LevelRule, Placement, Scene, Sound, highest_sum, stretched
 
 _CEILING = 0.99
+_CLIPS_AT = 0.999
 # Rounding adds noise of 0.29 steps RMS: 0.001 dB to a level of 16 steps, and 0.02 dB to one of 4.
 _COMFORTABLE_STEPS = 16
 _FEWEST_STEPS = 4
@@ -49,14 +50,10 @@ def balance(versions: Sequence[Scene]) -> list[Scene]:
     return [scene._replace(gain=gain) for scene in scenes]
 
 
-def unclipped_gain(scenes: Iterable[Scene], wanted: float) -> float:
-    """The gain that is wanted, or the highest at which no mix and no stem clips."""
-    highest = 0.0
-    for scene in scenes:
-        mixer = Mixer(scene._replace(format="float", gain=1.0))
-        for signals in mixer.blocks(), mixer.background_blocks(), map(mixer.event, scene.events):
-            highest = max([highest, *map(peak, signals)])
-    return wanted if highest * wanted <= _CEILING else _CEILING / highest
+def unclipped(scene: Scene) -> Scene:
+    """A scene from elsewhere, turned down if it would clip."""
+    highest = _highest_peak([scene])
+    return scene if highest * scene.gain < _CLIPS_AT else scene._replace(gain=_CEILING / highest)
 
 
 def measured_ebr(mixer: Mixer) -> Decibels | None:
@@ -124,10 +121,20 @@ def _overall_gain(scenes: list[Scene], quietest: float, peak_bound: float) -> fl
     steps = math.inf if encoding.is_float else quietest * encoding.full_scale
     gain = max(1.0, _COMFORTABLE_STEPS / steps)
     if peak_bound * gain > _CEILING:
-        gain = unclipped_gain(scenes, gain)
+        gain = min(gain, _CEILING / _highest_peak(scenes))
     if steps * gain < _FEWEST_STEPS:
         raise SedbenchError(
             f"{scenes[0].name}: {encoding.bits} bits cannot hold both the quietest sound and the "
             f"peak of this layout. Set format to {'wav24' if encoding.bits == 16 else 'float'}."
         )
     return gain
+
+
+def _highest_peak(scenes: Iterable[Scene]) -> float:
+    """Of any mix or stem, before the overall gain."""
+    highest = 0.0
+    for scene in scenes:
+        mixer = Mixer(scene._replace(format="float", gain=1.0))
+        for signals in mixer.blocks(), mixer.background_blocks(), map(mixer.event, scene.events):
+            highest = max([highest, *map(peak, signals)])
+    return highest

@@ -1,4 +1,4 @@
-"""Scenes modelled on annotated ones, after Lafay et al. (2016).
+"""Scenes modelled on annotated ones.
 
 An `instance` keeps the onsets and labels and draws new sounds. An `abstract` keeps only each
 class's statistics. Where the annotated audio is given, its EBRs are imitated too.

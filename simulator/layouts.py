@@ -19,6 +19,7 @@ from .tracks import CrowdedError, DrawnEvent, EventDraw, raise_most_crowded
 
 _LOOP_CROSSFADE = 0.5
 _FADE_AT_A_CUT = 0.01
+_REPLICATIONS_OF_THE_PAPER = 3
 _CROWDED_LAYOUTS_TO_COMPARE = 50
 
 
@@ -118,17 +119,14 @@ class Split:
         replications leave it alone. The paper's 18 test layouts get 18 turns in a row, and with
         three backgrounds each condition hears all three.
         """
-        return (
-            replication
-            + 3
-            * sum(
-                level if isinstance(level, int) else factor.levels(condition).index(level)
-                for factor in self.design.layout_factors
-                for level in [condition[factor.name]]
-                if factor.name != "polyphony"
-            )
-            + 3 * (condition.get("polyphony") == "poly")
-        )
+        cell = 0
+        for factor in self.design.layout_factors:
+            level = condition[factor.name]
+            if level in ("mono", "poly"):
+                cell += level == "poly"
+            else:
+                cell += level if isinstance(level, int) else factor.levels(condition).index(level)
+        return _REPLICATIONS_OF_THE_PAPER * cell + replication
 
     def _background(self, version: Condition, turn: int, random: Random) -> Background | None:
         backgrounds = self._side.backgrounds

@@ -78,6 +78,8 @@ def relabel(
 
 def divide(entries: Sequence[Entry], share: float, seed: int) -> tuple[list[Entry], list[Entry]]:
     """Two sides, the second with about `share` of each class. No recording is on both."""
+    if share in (0, 1):
+        return ([], list(entries)) if share else (list(entries), [])
     recordings: dict[str, Counter[str]] = defaultdict(Counter)
     for entry in entries:
         recordings[entry.recording][entry.sound.label] += 1
@@ -85,17 +87,13 @@ def divide(entries: Sequence[Entry], share: float, seed: int) -> tuple[list[Entr
     shares, counts = (1 - share, share), (Counter[str](), Counter[str]())
     sides = {}
 
-    def need(side: int, recording: str) -> float:
-        """How far the side is from its share of these classes. Having none outweighs all else."""
-        return sum(
-            shares[side] - counts[side][label] / totals[label] + 1000 * (not counts[side][label])
-            for label in recordings[recording]
-            if shares[side]
-        ) - (not shares[side]) * len(totals)
+    def need(side: int, recording: str) -> tuple[int, float]:
+        """How many of its classes the side has none of, and how far it is from its share."""
+        has = [counts[side][label] / totals[label] for label in recordings[recording]]
+        return has.count(0), sum(shares[side] - part for part in has)
 
-    for name in sorted(
-        recordings, key=lambda name: (-recordings[name].total(), digest(seed, name))
-    ):
+    largest_first = {name: (-each.total(), digest(seed, name)) for name, each in recordings.items()}
+    for name in sorted(recordings, key=largest_first.__getitem__):
         sides[name] = int(need(1, name) > need(0, name))
         counts[sides[name]].update(recordings[name])
     first, second = ([entry for entry in entries if sides[entry.recording] == s] for s in (0, 1))

@@ -14,7 +14,7 @@ from ..common.executor import Executor, batched
 from ..common.files import PathLike, file_digest, read_json, visible_files
 from ..common.output import OutputFolder, require_space
 from ..common.progress import progress
-from .gains import unclipped_gain
+from .gains import unclipped
 from .jams_files import parse_scene
 from .scaper import balance_as_scaper, parse_scaper
 from .scene import Scene, Source
@@ -50,10 +50,7 @@ def render_jams(
 
 def _write(destination: Destination, descriptions: list[_Description]) -> int:
     for scene, is_scapers in descriptions:
-        scene = balance_as_scaper(scene) if is_scapers else scene
-        # A description may have been edited, and a hair of margin keeps an unedited gain as it is.
-        safe = unclipped_gain([scene], scene.gain * 0.999)
-        write_scene(scene if safe == scene.gain * 0.999 else scene._replace(gain=safe), destination)
+        write_scene(unclipped(balance_as_scaper(scene) if is_scapers else scene), destination)
     return len(descriptions)
 
 

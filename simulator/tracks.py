@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from .design import Condition, Design, Settings
 from .distributions import Distribution, choice, distribution, weighted
 from .imitation import Model, track_statistics
 from .library import Library
-from .recipe import POLYPHONY_LIMITS, SceneRecipe
+from .recipe import SceneRecipe
 from .scene import Sound, highest_sum, stretched
 from .scheduling import NoRoomError, Slot, schedule
+from .settings import POLYPHONY_LIMITS
 
 _DRAWS_OF_SOUNDS = 20
 _INTERVALS_BEFORE_START = 8
@@ -76,10 +78,8 @@ class EventDraw:
         self.polyphony = POLYPHONY_LIMITS[mode] if isinstance(mode, str) else round(mode)
 
     def events(self) -> list[DrawnEvent]:
-        cues = []
-        for cue in self._cues():
-            cues.append(cue)
-            check_limit(f"{self.name}: events in a scene", len(cues), EVENTS_PER_SCENE)
+        cues = list(islice(self._cues(), EVENTS_PER_SCENE + 1))
+        check_limit(f"{self.name}: events in a scene", len(cues), EVENTS_PER_SCENE)
         if self.model and self.recipe.imitate and self.recipe.imitate.mode == "instance":
             if cues:
                 raise SedbenchError(
@@ -91,7 +91,7 @@ class EventDraw:
         for attempt in range(_DRAWS_OF_SOUNDS):
             random = Random(f"{self.key} {attempt}")
             bag = _Bag(self.library, random)
-            sounds = [self._excerpt(cue, bag.take(cue.label)) for cue in cues]
+            sounds = [self._excerpt(cue, bag.take(cue.label, self._room(cue))) for cue in cues]
             slots = [
                 Slot(self._reserved(cue, sound), cue.label, cue.start, cue.end, cue.onset)
                 for cue, (sound, _) in zip(cues, sounds)
@@ -176,8 +176,8 @@ class EventDraw:
             following = bisect_left(onsets, max(onset + 1, self._samples(event.offset)))
             end = onsets[following] if following < len(onsets) else self.length
             cue = self._cue(self._known(event.label), self.design.scene, (onset, end), onset)
-            room = max(1, int((end - onset) / self._longest_stretch(cue)))
-            sound, is_cut = self._excerpt(cue, bag.take(cue.label, at_most=room), room)
+            room = self._room(cue)
+            sound, is_cut = self._excerpt(cue, bag.take(cue.label, room), room)
             events.append(DrawnEvent(cue._replace(ebr_offset=ebr), sound, is_cut, onset))
         most = highest_sum((e.onset, e.onset + self._reserved(e.cue, e.sound), 1) for e in events)
         if self.polyphony and most > self.polyphony:
@@ -206,6 +206,12 @@ class EventDraw:
         if sound.length <= most:
             return sound, False
         return sound._replace(stop=sound.start + int(most)), True
+
+    def _room(self, cue: Cue) -> float:
+        """The longest sound that fits between a fixed onset and the end of its window."""
+        if cue.onset is None:
+            return math.inf
+        return max(1, int((cue.end - cue.onset) / self._longest_stretch(cue)))
 
     def _reserved(self, cue: Cue, sound: Sound) -> Samples:
         return stretched(sound.length, self._longest_stretch(cue))
@@ -264,9 +270,10 @@ class _Bag:
         self._library, self._random = library, random
         self._used: dict[str, set[Sound]] = defaultdict(set)
 
-    def take(self, label: str, at_most: Samples | None = None) -> Sound:
+    def take(self, label: str, at_most: float) -> Sound:
+        """One that is no longer than `at_most`, if there is any."""
         sounds, used = self._library[label], self._used[label]
-        if at_most is not None:
+        if at_most < math.inf:
             sounds = [sound for sound in sounds if sound.length <= at_most] or sounds
         if all(sound in used for sound in sounds):
             used.difference_update(sounds)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..benchmark.downloads import fetch
+from ..benchmark.recorded.downloads import fetch
 from ..common.annotations import read_annotations
 from ..common.audio import audio_files
 from ..common.errors import SedbenchError

@@ -4,19 +4,20 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..benchmark.clips import read_clips
-from ..benchmark.harness import Harness
-from ..benchmark.run_scores import write_costs
-from ..benchmark.systems import check_systems
+from ..benchmark.harness.clips import read_clips
+from ..benchmark.harness.run_scores import write_costs
+from ..benchmark.harness.runner import Harness
+from ..benchmark.harness.systems import check_systems
+from ..benchmark.harness.trials import Trial, raise_failures
 from ..benchmark.training import simulated_curriculum
-from ..benchmark.trials import Trial, raise_failures
 from ..common.audio import audio_files
 from ..common.errors import SedbenchError
 from ..common.executor import open_executor
 from ..common.files import PathLike, clip_name, read_text, safe_name, visible_files
 from ..common.output import OutputFolder
+from ..common.progress import log
 from .manifest import read_manifest
-from .preparation import Study
+from .preparation import Study, synthetic_parts
 from .recipes import Detectors, RecipeLike, load_recipe
 from .starting import fitting_recipe
 
@@ -37,22 +38,29 @@ def detect(
     Detectors learn from the training side of `recipe`, or else of the recipe that made the scenes,
     or else from all of `sounds`.
     """
-    source = Path(scenes).expanduser().absolute()
-    audio = _audio_folder(source)
-    recipe = recipe or _recipe_of(audio)
+    audio = _audio_folder(Path(scenes).expanduser().absolute())
     with open_executor(jobs, scheduler) as executor:
-        has_material = bool(recipe or settings.get("sounds"))
-        if not recipe and has_material:
-            recipe = fitting_recipe(Path(settings["sounds"]), 0, executor) | {"test_share": 0}
+        material = recipe or _recipe_of(audio)
+        if not material and settings.get("sounds"):
+            material = fitting_recipe(Path(settings["sounds"]), 0, executor) | {"test_share": 0}
         loaded = load_recipe(
-            recipe or {"nec": 1}, detectors=detectors, add_detectors=add_detectors, **settings
+            material or {"nec": 1}, detectors=detectors, add_detectors=add_detectors, **settings
         )
         check_systems(loaded.detectors)
         clips = read_clips(_named_files(audio), executor)
         curriculum = None
-        if has_material:
+        # A run may have been moved away from its sounds, which a finished detector does not need.
+        is_lost = (
+            not recipe
+            and loaded.sounds
+            and not settings.get("sounds")
+            and not loaded.sounds.exists()
+        )
+        if material and not is_lost and any(s.source.kind != "model" for s in loaded.detectors):
             study = Study.load(loaded, executor)
             _refuse_leak(study, audio)
+            if synthetic := synthetic_parts(study.recipe):
+                log.warning("Detectors learn from synthetic %s.", " and ".join(synthetic))
             curriculum = simulated_curriculum(study.scenes, study.materials)
         with OutputFolder(output) as folder:
             trials = [Trial(system, clips, curriculum) for system in loaded.systems()]

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..benchmark import preparing
-from ..benchmark.downloads import DATA_SETS, fetch
-from ..benchmark.folds import Fold, check_fold, given_folds, make_folds, split_by_share
-from ..benchmark.recordings import DataSet, Recording, read_data_set
+from ..benchmark.recorded import preparing
+from ..benchmark.recorded.downloads import DATA_SETS, fetch
+from ..benchmark.recorded.folds import Fold, check_fold, given_folds, make_folds, split_by_share
+from ..benchmark.recorded.recordings import DataSet, Recording, read_data_set
 from ..common.errors import SedbenchError, suggestion
 from ..common.executor import Executor
 from ..common.files import PathLike

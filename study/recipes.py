@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from ..benchmark.systems import System, as_table
+from ..benchmark.harness.systems import System, as_table
 from ..common.errors import SedbenchError, suggestion
 from ..common.files import PathLike, read_text
-from ..simulator.recipe import RecipePath, SceneRecipe, Table
+from ..simulator.recipe import SceneRecipe
+from ..simulator.settings import RecipePath, Table
 
 Detectors: TypeAlias = Sequence[Any] | Mapping[str, Any]
 """Specs, tables or detector objects, in a list or by name."""

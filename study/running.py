@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from .. import analysis
-from ..benchmark.clips import read_clips
-from ..benchmark.harness import Harness
+from ..benchmark.harness.clips import read_clips
+from ..benchmark.harness.run_scores import score_trials, write_costs
+from ..benchmark.harness.runner import Harness
+from ..benchmark.harness.systems import check_systems
+from ..benchmark.harness.trials import Trial, describe_trials, raise_failures
 from ..benchmark.metrics import evaluate
-from ..benchmark.run_scores import score_trials, write_costs
-from ..benchmark.score_files import Summary, write_scores
-from ..benchmark.systems import check_systems
+from ..benchmark.scoring.score_files import Summary, write_scores
 from ..benchmark.training import simulated_curriculum
-from ..benchmark.trials import Trial, describe_trials, raise_failures
 from ..common.annotations import read_annotation_files
 from ..common.errors import SedbenchError, suggestion
 from ..common.executor import open_executor

@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..benchmark.clip_tables import read_durations, read_scene_table
 from ..benchmark.metrics.pairing import find_clips, name_key
 from ..benchmark.metrics.tolerances import Tolerances
-from ..benchmark.score_files import Summary, SystemScores, summarise, write_scores
-from ..benchmark.scorer import Scorer, Spread, read_clips
+from ..benchmark.scoring.clip_tables import read_durations, read_scene_table
+from ..benchmark.scoring.score_files import Summary, SystemScores, summarise, write_scores
+from ..benchmark.scoring.scorer import Scorer, Spread, read_clips
 from ..common.annotations import Annotations
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.files import PathLike

@@ -10,8 +10,8 @@ from string import Template
 from typing import Any
 
 from ..benchmark.detectors.catalogue import BUNDLED
-from ..benchmark.downloads import DATA_SETS
-from ..benchmark.systems import entry_points
+from ..benchmark.harness.systems import entry_points
+from ..benchmark.recorded.downloads import DATA_SETS
 from ..common.audio import audio_info
 from ..common.errors import SedbenchError
 from ..common.executor import Executor, open_executor

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sedbench.benchmark.clip_tables import read_durations, read_scene_table
-from sedbench.benchmark.frame_files import is_frame_file, read_frame_files
+from sedbench.benchmark.scoring.clip_tables import read_durations, read_scene_table
+from sedbench.benchmark.scoring.frame_files import is_frame_file, read_frame_files
 from sedbench.common.annotations import format_events, read_annotations, read_events
 from sedbench.common.errors import SedbenchError
 from sedbench.common.tables import read_table, write_csv

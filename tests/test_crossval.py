@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from support import RATE, call, rows, sedbench, sources, write
 
-from sedbench.benchmark.downloads import DATA_SETS, fetch
+from sedbench.benchmark.recorded.downloads import DATA_SETS, fetch
 from sedbench.common import SedbenchError
 from sedbench.study import crossval, run, simulate
 
@@ -221,7 +221,8 @@ def test_offline_it_says_what_to_fetch_and_takes_what_the_user_has(tmp_path, mir
     with pytest.raises(SedbenchError) as error:
         fetch(name)
     assert f"https://archive.org/download/{name}/{name}.zip" in str(error.value)
-    assert str(downloads := tmp_path / "cache" / "downloads") in str(error.value)
+    downloads = tmp_path / "cache" / "downloads"
+    assert str(downloads) in str(error.value)
     with monkeypatch.context() as patch:
         patch.setenv("SEDBENCH_DATA", str(tmp_path / "data"))
         assert fetch(name) == tmp_path / "data" / name
@@ -241,7 +242,7 @@ def folds(workspace, monkeypatch):
             crossval(folder, "out", **settings)
         return rows(Path("out/folds.csv"))
 
-    monkeypatch.setattr("sedbench.benchmark.harness.Harness.run", stop)
+    monkeypatch.setattr("sedbench.benchmark.harness.runner.Harness.run", stop)
     return divide
 
 

@@ -8,16 +8,17 @@ import pytest
 from support import annotations, digests
 
 from sedbench.benchmark import FrameScores, evaluate
-from sedbench.benchmark.decoding import Decoder, tune
 from sedbench.benchmark.detectors import features, hmm, mixtures
 from sedbench.benchmark.detectors.forest import fit_forest, predict
+from sedbench.benchmark.detectors.sharing import FeatureStore, shared
+from sedbench.benchmark.harness.decoding import Decoder, tune
 from sedbench.study import catalogue, detect, score, simulate
 
 BRIEFLY = {
     "sednet": {"steps": 70, "width": 32, "clips": 6, "clip_seconds": 2.56, "learning_rate": 0.01},
     "gmm": {"components": 2, "smoothing": 0.2},
     "nmf-baseline": {"iterations": 8},
-    "nmf-mld": {"atoms": 3, "iterations": 8, "training_seconds": 90},
+    "nmf-mld": {"atoms": 3, "iterations": 8, "training_seconds": 240},
     "cnmf": {"atoms": 3, "iterations": 10},
     "mfcc-knn": {"exemplars": 2000, "training_seconds": 120},
     "bark-templates": {"templates": 6},
@@ -145,3 +146,18 @@ def test_tuning_works_on_any_scale(scale, shift):
         values[int(onset * 50) : int(offset * 50), "ab".index(label)] += 1
     scores = FrameScores(values * scale + shift, 0.02, ["a", "b"])
     assert evaluate(truth, tune([scores], [truth]).events(scores, 60)).pooled()["event_f"] == 1
+
+
+def test_shared_features_are_computed_once(tmp_path, monkeypatch):
+    computed = []
+
+    @shared
+    def halved(audio, sample_rate, by=2):
+        computed.append(by)
+        return audio / by
+
+    monkeypatch.setattr(FeatureStore, "folder", tmp_path)
+    audio = np.ones(100, np.float32)
+    results = [halved(audio, 10), halved(audio.copy(), 10, by=2), halved(audio, 10, 4)]
+    assert [result[0] for result in results] == [0.5, 0.5, 0.25]
+    assert computed == [2, 4]

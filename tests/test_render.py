@@ -136,7 +136,8 @@ if __name__ == "__main__":
     assert "torch" not in sys.modules and len(first.audio) == 10 * {RATE}
     from torch.utils.data import DataLoader
     loader = DataLoader(clips, None, num_workers=2, multiprocessing_context="spawn")
-    assert [(audio.numpy() == clips[i].audio).all() for i, (audio, _) in enumerate(loader)] == [True] * 6
+    same = [(audio.numpy() == clips[i].audio).all() for i, (audio, _) in enumerate(loader)]
+    assert same == [True] * 6
 """
     (tmp_path / "train.py").write_text(script)
     subprocess.run([sys.executable, "train.py"], cwd=tmp_path, check=True)

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sedbench.analysis import compare
-from sedbench.analysis.designs import find_designs
-from sedbench.analysis.distributions import holm, studentized_range_sf
-from sedbench.analysis.estimates import Estimates
 from sedbench.analysis.metric import Metric
-from sedbench.analysis.power import replications_needed
-from sedbench.analysis.psychometric import psychometric_curves
-from sedbench.analysis.ranking import friedman, rank
-from sedbench.analysis.result_tables import effect_rows, system_pair_rows
+from sedbench.analysis.report.result_tables import effect_rows, system_pair_rows
+from sedbench.analysis.statistics.designs import find_designs
+from sedbench.analysis.statistics.distributions import holm, studentized_range_sf
+from sedbench.analysis.statistics.estimates import Estimates
+from sedbench.analysis.statistics.power import replications_needed
+from sedbench.analysis.statistics.psychometric import psychometric_curves
+from sedbench.analysis.statistics.ranking import friedman, rank
 
 EXPECTED = Path(__file__).parent / "expected/statistics"
 MODES = [("mono", 1), ("mono", 2), ("mono", 3), ("poly", 3), ("poly", 4), ("poly", 5)]

@@ -1,5 +1,6 @@
 """The three systems of the challenge that factorise a spectrogram."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from .background import noise_floor, presence, quiet_frames
 from .base import Detector, Weights
 from .factorisation import activations, convolutive, normalised, prototypes, semi_supervised
 from .features import TINY, Features, band_power, pooled, smoothed, vqt, with_context
-from .remixing import GENTLE, Remixer
+from .remixing import Remixer, Variation
 
 
 @dataclass(kw_only=True)
@@ -50,35 +51,45 @@ class NmfBaseline(Detector):
 @dataclass(kw_only=True)
 class NmfMld(Detector):
     """After Komatsu et al.: local dictionaries, noise atoms learnt on the scene itself, and a
-    linear classifier of the activations."""
+    classifier of the activations."""
 
     atoms: int = 16
     noise_atoms: int = 4
-    iterations: int = 25
-    training_seconds: Seconds = 1500
+    iterations: int = 20
+    training_seconds: Seconds = 6000
+    width: int = 128
 
     @property
     def frame_hop(self) -> Seconds:
         return 0.02
 
     def learn(self, training: Training) -> Weights:
-        from sklearn.linear_model import LogisticRegression
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.neural_network import MLPClassifier
 
-        seed = training.seed
         spectra = self.by_class(training, lambda audio: _at_unit_level(self._power(audio) ** 0.5))
-        self.weights = self.dictionary([(prototypes(s, self.atoms, seed), c) for c, s in spectra])
-        remixer = Remixer(training, self._power, self.frame_hop, GENTLE, coverage=0.5)
+        atoms = [(prototypes(each, self.atoms, training.seed), label) for label, each in spectra]
+        self.weights = self.dictionary(atoms)
+        remixer = Remixer(training, self._power, self.frame_hop, Variation(), coverage=0.5)
         inputs, roll = remixer.frames(self.training_seconds, self._features)
-        rows = np.zeros((inputs.shape[1] + 1, len(self.labels)), np.float32)
-        for column, target in enumerate(roll[::3].T):
-            if 0 < target.mean() < 1:
-                model = LogisticRegression(C=0.1, tol=1e-3).fit(inputs[::3], target)
-                rows[:, column] = np.append(model.coef_, model.intercept_)
-        return self.weights | {"classifier": rows}
+        # A column of zeros keeps the problem one of many labels, even with a single class.
+        targets = np.pad(roll[::2], ((0, 0), (0, 1))).astype(int)
+        model = MLPClassifier(
+            (self.width,),
+            alpha=0.01,
+            learning_rate_init=0.002,
+            max_iter=12,
+            random_state=training.seed,
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(inputs[::2], targets)
+        hidden, output = (np.vstack(layer) for layer in zip(model.coefs_, model.intercepts_))
+        return self.weights | {"hidden": hidden, "output": output[:, :-1]}
 
     def score(self, audio: Audio) -> Features:
-        classifier = self.weights["classifier"]
-        return expit(self._features(self._power(audio)) @ classifier[:-1] + classifier[-1])
+        hidden, output = self.weights["hidden"], self.weights["output"]
+        units = np.maximum(self._features(self._power(audio)) @ hidden[:-1] + hidden[-1], 0)
+        return expit(units @ output[:-1] + output[-1])
 
     def _power(self, audio: Audio) -> Features:
         return pooled(vqt(audio, self.sample_rate) ** 2, 2, 4)
@@ -94,7 +105,7 @@ class NmfMld(Detector):
         classes = self.weights["classes"]
         gains = semi_supervised(spectra, atoms, noise, classes, self.iterations) / len(floor)
         per_class, around = np.log1p(10 * gains @ classes), smoothed(gains, 25)
-        context = with_context(smoothed(per_class, 5), (-24, -12, -5, 0, 5, 12, 24))
+        context = with_context(smoothed(per_class, 5), (-40, -24, -12, -5, 0, 5, 12, 24, 40))
         return np.concatenate([np.log1p(30 * around), context], axis=1)
 
 

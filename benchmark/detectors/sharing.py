@@ -1,6 +1,7 @@
 """Features that several systems of a run use are computed once, and passed on through files."""
 
 import hashlib
+import inspect
 import shutil
 import time
 from collections.abc import Callable
@@ -38,7 +39,9 @@ def shared(transform: Transform) -> Transform:
             return transform(audio, sample_rate, *arguments, **settings)
         started = time.perf_counter()
         content = hashlib.sha256(np.ascontiguousarray(audio).data).hexdigest()
-        path = folder / digest(transform.__name__, content, sample_rate, arguments, settings)
+        call = inspect.signature(transform).bind(content, sample_rate, *arguments, **settings)
+        call.apply_defaults()
+        path = folder / digest(transform.__module__, transform.__name__, call.arguments)
         # Whoever can make the partial file computes the features, and the others wait for them.
         partial, deadline = path.with_suffix(".part"), started + _LONGEST_WAIT
         while not path.exists() and time.perf_counter() < deadline:

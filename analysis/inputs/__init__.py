@@ -1,0 +1,1 @@
+"""A score table, and the files beside it."""

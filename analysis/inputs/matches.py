@@ -1,0 +1,60 @@
+"""Each hit, substitution, miss and false alarm of a run."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Indices
+from .columns import Columns
+from .scores import Scores
+
+OUTCOMES = ("hit", "substitution", "miss", "false_alarm")
+
+
+@dataclass(frozen=True)
+class Side:
+    """The reference's or the system's event in each row. The label is -1 where there is none."""
+
+    label: Indices
+    onset: Floats
+    offset: Floats
+
+
+@dataclass(frozen=True)
+class Matches:
+    labels: list[str]
+    system: Indices
+    scene: Indices
+    outcome: Indices
+    reference: Side
+    estimate: Side
+
+    @classmethod
+    def read(cls, columns: Columns, scores: Scores) -> Self:
+        names = ("reference", "estimate")
+        labels = sorted(
+            {label for name in names for label in columns.texts(f"{name}_label")} - {""}
+        )
+        outcome = columns.codes("outcome", OUTCOMES)
+        for row in np.flatnonzero(outcome < 0)[:1].tolist():
+            raise columns.error(row, f"the outcome is not one of {', '.join(OUTCOMES)}.")
+        sides = []
+        for name, absent in zip(names, ("false_alarm", "miss")):
+            times = (columns.numbers(f"{name}_{end}") for end in ("onset", "offset"))
+            side = Side(columns.codes(f"{name}_label", labels), *times)
+            whole = (side.label >= 0) & (side.onset >= 0) & (side.offset >= side.onset)
+            for row in np.flatnonzero(whole == (outcome == OUTCOMES.index(absent)))[:1].tolist():
+                raise columns.error(row, f"the {name} event does not suit the outcome.")
+            sides.append(side)
+        system = columns.codes("system", scores.systems)
+        return cls(labels, system, columns.codes("scene", scores.scene.levels), outcome, *sides)
+
+    def are(self, outcome: str) -> Flags:
+        return self.outcome == OUTCOMES.index(outcome)
+
+    def confusions(self, systems: int) -> Floats:
+        """[system, reference, estimate]. The last row and column stand for no event."""
+        counts = np.zeros((systems, len(self.labels) + 1, len(self.labels) + 1))
+        np.add.at(counts, (self.system, self.reference.label, self.estimate.label), 1)
+        return counts

@@ -1,0 +1,93 @@
+"""The optional files that stand beside a run's scores.csv."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, RootModel, ValidationError
+
+from ...common.errors import SedbenchError
+from ...common.files import check_format, clip_name, is_audio_name, read_json, visible_files
+from .columns import Columns
+from .scores import Scores
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Failure(BaseModel):
+    error: str = ""
+    log: str | None = None
+
+
+class Recipe(BaseModel):
+    """The keys of a resolved recipe that the report uses."""
+
+    metric: str | None = None
+    baseline: str | None = None
+    exclude: list[str] | None = None
+    seed: Any = None
+    duration: Any = None
+    sample_rate: Any = None
+
+
+class RunInfo(BaseModel):
+    versions: dict[str, Any] = {}
+    recipe: Recipe = Recipe()
+    factors: list[str] | None = None
+    synthetic: list[str] = []
+    failures: dict[str, Failure] = {}
+
+
+class _Summary(RootModel[dict[str, dict[str, float | None]]]):
+    pass
+
+
+class RunFolder:
+    """With no path, it has none of the files."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+
+    @cached_property
+    def info(self) -> RunInfo:
+        path = self._existing("run.json")
+        if path is None:
+            return RunInfo()
+        content = read_json(path)
+        check_format(content.get("format_version"), path)
+        return _validated(RunInfo, content, path)
+
+    @cached_property
+    def summary(self) -> dict[str, dict[str, float | None]]:
+        path = self._existing("summary.json")
+        return _validated(_Summary, read_json(path), path).root if path else {}
+
+    @cached_property
+    def sounds(self) -> dict[str, str]:
+        """The test scenes' audio files, by scene."""
+        folder = self._existing("scenes/test/sound")
+        files = visible_files(folder) if folder else {}
+        return {clip_name(name): path for name, path in files.items() if is_audio_name(name)}
+
+    def table(self, name: str, scores: Scores) -> Columns | None:
+        """A file's rows for the systems and scenes under analysis, if it has any."""
+        path = self._existing(name)
+        if path is None:
+            return None
+        columns = Columns(path)
+        columns.keep("system", scores.systems)
+        if "scene" in columns:
+            columns.keep("scene", scores.scene.levels)
+        return columns if len(columns) else None
+
+    def _existing(self, name: str) -> Path | None:
+        return self.path / name if self.path and (self.path / name).exists() else None
+
+
+def _validated(model: type[_Model], content: dict[str, Any], path: Path) -> _Model:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise SedbenchError(f"{path}: {key}: {first['msg']}.") from None

@@ -1,0 +1,1 @@
+"""The sections, figures and files of the report."""

@@ -1,0 +1,103 @@
+"""A report's files: the page, and each figure and table on its own."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+import jinja2
+
+from ...common.files import PathLike, write_text, writing
+from ...common.output import OutputFolder
+from ...common.tables import write_csv
+from .document import Picture, Row, Section, Table
+
+Writer: TypeAlias = Callable[[Path], None]
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # else a \\ before them takes them
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+}
+_SYMBOLS = {
+    "p_W": "$p_W$",
+    "p_gg": "$p_{gg}$",
+    "ε_gg": r"$\varepsilon_{gg}$",
+    "ε_hf": r"$\varepsilon_{hf}$",
+    "η²_p": r"$\eta^2_p$",
+    "η²_G": r"$\eta^2_G$",
+}
+_STEP = "report:"
+
+
+def latex_text(text: str) -> str:
+    escaped = " ".join(text.split()).translate(str.maketrans(_LATEX))
+    return re.sub("-(?=-)", "-{}", escaped)
+
+
+def _data_url(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=jinja2.select_autoescape(["html.j2"]),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_templates.filters |= {
+    "data_url": _data_url,
+    "kind": lambda block: type(block).__name__,
+    "unbroken": partial(re.sub, r"(?<=\d) %", "\N{NO-BREAK SPACE}%"),
+    "latex": latex_text,
+    "latex_title": lambda title: _SYMBOLS.get(title) or latex_text(title),
+}
+
+
+def text_file(text: str) -> Writer:
+    return partial(write_text, text=text)
+
+
+def csv_file(rows: Sequence[Row], header: Sequence[str] = ()) -> Writer:
+    return lambda path: write_csv(path, header or list(rows[0]), (list(r.values()) for r in rows))
+
+
+def page(**content: object) -> Writer:
+    return text_file(_templates.get_template("report.html.j2").render(content))
+
+
+def attachments(sections: Sequence[Section]) -> Iterator[tuple[str, Writer]]:
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Picture):
+            yield f"figures/{block.name}.png", partial(_write_bytes, content=block.png)
+            yield f"figures/{block.name}.pdf", partial(_write_bytes, content=block.pdf)
+        elif isinstance(block, Table):
+            yield f"tables/{block.name}.csv", csv_file(block.rows)
+            latex = _templates.get_template("table.tex.j2").render(table=block)
+            yield f"tables/{block.name}.tex", text_file(latex)
+
+
+def write_files(folder: PathLike, files: Mapping[str, Writer]) -> Path:
+    """Replace the report in a folder, which may also be that of its run."""
+    with OutputFolder(folder) as output:
+        output.claim({_STEP + name: [name] for name in files})
+        for name, write in files.items():
+            write(output.path / name)
+        output.sweep(_STEP)
+    return output.path
+
+
+def _write_bytes(path: Path, content: bytes) -> None:
+    with writing(path) as unfinished:
+        unfinished.write_bytes(content)

@@ -1,0 +1,85 @@
+"""A methods paragraph that says what was done to this table."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from ..comparison import Comparison
+from ..factors import describe
+from ..statistics.bootstrap import RESAMPLES
+from ..statistics.designs import Designs
+from .results import describe_design
+from .wording import counted, factor_name, joined
+
+
+def methods(comparison: Comparison) -> str:
+    sentences = list(_material(comparison))
+    if comparison.overall.df:
+        designs = comparison.designs
+        sentences += _anova(comparison, designs) if designs else _bootstrap(comparison)
+    used = comparison.run.info.versions.get("sedbench") or version("sedbench")
+    return " ".join([*sentences, f"We used sedbench {used}."])
+
+
+def _material(comparison: Comparison) -> Iterator[str]:
+    scores, recipe = comparison.scores, comparison.run.info.recipe
+    given = [(recipe.duration, " of {:g} s"), (recipe.sample_rate, " at {:g} Hz")]
+    details = "".join(form.format(value) for value, form in given if isinstance(value, int | float))
+    if scores.subject.name != "scene":
+        details += f" from {counted(len(scores.subject), scores.subject.name)}"
+    if recipe.seed is not None:
+        details += f" (seed {recipe.seed})"
+    yield (
+        f"We evaluated {counted(len(scores.systems), 'system')} on "
+        f"{counted(len(scores.scene), 'scene')}{details}."
+    )
+    if varied := [
+        f"{factor_name(name)} ({', '.join(factor.levels)}{' dB' * (name == 'ebr')})"
+        for name, factor in scores.factors.items()
+    ]:
+        yield f"The scenes varied in {joined(varied)}."
+    if comparison.run.info.synthetic:
+        yield f"The {joined(comparison.run.info.synthetic)} were synthesised."
+    how = "pooled over all scenes" if comparison.pooling else "computed for each scene"
+    metric = scores.metric
+    yield f"The metric was the {metric.title}{f' ({metric.name})' * bool(metric.kind)}, {how}."
+
+
+def _anova(comparison: Comparison, designs: Designs) -> Iterator[str]:
+    if designs.layout.model.effects:
+        yield (
+            "Scores were analysed by repeated-measures ANOVA with type III sums of squares, with "
+            f"{describe_design(designs.layout)}. Within-subject p values were always corrected by "
+            "the method of Greenhouse and Geisser (p_gg)."
+        )
+    scopes: dict[str, list[str]] = {}
+    for factor, design in designs.claims:
+        scopes.setdefault(factor, []).extend(describe(n, *at) for n, at in design.where.items())
+    for factor, within in scopes.items():
+        if within:
+            yield f"The effect of {factor_name(factor)} was tested within {joined(within)}."
+    yield "Means weight the groups of the design equally, and have 95 % t intervals."
+    yield from _pairs(comparison)
+    if comparison.overall.pairs:
+        yield f"Friedman's test on the {designs.layout.subject.name}s' means served as a check."
+    if comparison.curves:
+        yield (
+            "Psychometric curves were fitted by isotonic regression, and their thresholds have "
+            f"expanded percentile intervals from {RESAMPLES:,} bootstrap resamples of the layouts."
+        )
+
+
+def _bootstrap(comparison: Comparison) -> Iterator[str]:
+    yield (
+        f"Standard errors came from a paired bootstrap of {RESAMPLES:,} resamples of the "
+        f"{comparison.scores.subject.name}s, the same for every system. Intervals (95 %) and tests "
+        f"used Student's t with {comparison.overall.df:,} degrees of freedom."
+    )
+    yield from _pairs(comparison)
+
+
+def _pairs(comparison: Comparison) -> Iterator[str]:
+    if comparison.overall.pairs:
+        yield (
+            "Two systems were called different only where both the Tukey-Kramer procedure, with an "
+            "error term for each pair, and Holm's correction gave p < .05."
+        )

@@ -1,0 +1,92 @@
+"""The sections on a run as a whole: pooled metrics, and cost."""
+
+import math
+from operator import itemgetter
+
+import numpy as np
+
+from ..comparison import Comparison
+from ..metric import Metric
+from .document import Blocks, Table
+from .figures import cost_figure, roc_figure
+from .plotting import picture
+from .result_tables import grid_table
+from .wording import fixed
+
+_USUAL_METRICS = (
+    *("onset_f_macro", "onset_f", "event_f", "segment_f", "segment_er"),
+    *("psds1", "psds2", "accuracy"),
+)
+
+
+def pooled(comparison: Comparison) -> Blocks:
+    """Figures over all files at once, as challenges report them."""
+    yield from _parts(comparison)
+    summary = comparison.run.summary
+    rows = [{"system": name, **summary[name]} for name in comparison.ranked if name in summary]
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    rows = [{key: np.nan if row.get(key) is None else row[key] for key in keys} for row in rows]
+    defined = {key for row in rows for key, value in row.items() if value == value}
+    names = [name for name in (comparison.metric.name, *_USUAL_METRICS) if name in defined]
+    if len(set(names)) > 1:
+        yield Table(
+            "pooled",
+            "Metrics pooled over all files, as challenges report them. They differ from means of "
+            "per-scene scores. F-scores are percentages. The CSV file has every metric.",
+            rows,
+            {"System": itemgetter("system")}
+            | {name: lambda row, key=name: Metric.of(key, 0, 1).number(row[key]) for name in names},
+        )
+    if roc := comparison.run.table("psd_roc.csv", comparison.scores):
+        points = np.stack([roc.numbers("efpr"), roc.numbers("etpr")])
+        system, scenario = np.array(roc.texts("system")), np.array(roc.texts("scenario"))
+        curves = {
+            name: {own: points[:, (scenario == name) & (system == own)] for own in set(system)}
+            for name in sorted(set(scenario))
+        }
+        caption = "PSD-ROC curves, over all thresholds. PSDS is the normalised area under each."
+        yield picture("psd_roc", caption, roc_figure(comparison.ranked, curves))
+
+
+def _parts(comparison: Comparison) -> Blocks:
+    scores, pooling = comparison.scores, comparison.pooling
+    for column, words in (("acoustic_scene", "acoustic scene"), ("fold", "fold")):
+        if pooling is None or column not in scores.columns or not all(scores.columns.texts(column)):
+            continue
+        part = scores.column(column)
+        values = np.array([pooling.over(part.codes == code) for code in range(len(part))])
+        values = values[:, comparison.order]
+        titles = [f"fold {level}" for level in part.levels] if column == "fold" else part.levels
+        if len(part) > 1:
+            yield grid_table(
+                f"by_{column}",
+                f"The {scores.metric.heading} in each {words}, and the average of those.",
+                comparison.ranked,
+                dict(zip(titles, values.tolist())) | {"Average": values.mean(axis=0).tolist()},
+                scores.metric,
+            )
+
+
+def cost(comparison: Comparison) -> Blocks:
+    costs = comparison.run.table("costs.csv", comparison.scores)
+    if costs is None:
+        return
+    keys = ("fit_seconds", "tune_seconds", "detect_seconds", "real_time_factor")
+    numbers = zip(*(costs.numbers(key).tolist() for key in keys))
+    rows = {name: dict(zip(keys, row)) for name, row in zip(costs.texts("system"), numbers)}
+    speeds = {name: speed for name, row in rows.items() if (speed := row[keys[-1]]) > 0}
+    if speeds:
+        caption = "Score against the cost of detection, with 95 % intervals."
+        yield picture("cost", caption, cost_figure(comparison, speeds))
+    yield Table(
+        "costs",
+        "Time spent on each step, and the speed of detection on one core.",
+        [{"system": name, **rows[name]} for name in comparison.ranked if name in rows],
+        {
+            "System": itemgetter("system"),
+            "Training (s)": lambda row: fixed(row["fit_seconds"], 1),
+            "Tuning (s)": lambda row: fixed(row["tune_seconds"], 1),
+            "Detection (s)": lambda row: fixed(row["detect_seconds"], 1),
+            "Times real time": lambda row: fixed(1 / speeds.get(row["system"], math.nan), 1),
+        },
+    )

@@ -1,0 +1,63 @@
+"""Results in the form that papers use."""
+
+import math
+from collections.abc import Sequence
+
+from ..metric import Metric
+from ..statistics.anova import Effect
+from ..statistics.estimates import Pair
+
+_NAMES = {"ebr": "EBR"}
+_GLOSSES = {"ebr": "event-to-background ratio (EBR)", "nec": "events per class (nec)"}
+
+
+def fixed(value: float, decimals: int) -> str:
+    return "" if math.isnan(value) else f"{value:z.{decimals}f}"
+
+
+def fraction(value: float) -> str:
+    """What cannot exceed 1 has no leading zero."""
+    return "< .001" if value < 0.001 else fixed(value, 3).removeprefix("0")
+
+
+def p_value(p: float, name: str = "p") -> str:
+    return f"{name} {'' if p < 0.001 else '= '}{fraction(p)}"
+
+
+def statistic(value: float) -> str:
+    return fixed(value, 2 if value < 10 else 1)
+
+
+def f_test(effect: Effect, corrected: bool = True) -> str:
+    """F(9, 144) = 12.3, p_gg < .001"""
+    if math.isnan(effect.F):
+        return "nothing varies, so F is undefined"
+    if math.isinf(effect.F):
+        return "the effect is the same for every subject, so F is infinite"
+    corrected = corrected and effect.is_correctable
+    p = p_value(effect.p_gg, "p_gg") if corrected else p_value(effect.p)
+    return f"F({effect.df1}, {effect.df2}) = {statistic(effect.F)}, {p}"
+
+
+def lead(pair: Pair, metric: Metric) -> str:
+    """How far apart two means are, with the interval: 4.1 points (95 % interval 2.0 to 6.2)."""
+    pair = pair.starting_with(pair.a if pair.difference >= 0 else pair.b)
+    return f"{metric.gap(pair.difference)} (95 % interval {metric.interval(pair.low, pair.high)})"
+
+
+def joined(names: Sequence[str], most: int = 15) -> str:
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def factor_name(name: str) -> str:
+    return _NAMES.get(name, name)
+
+
+def factor_gloss(name: str) -> str:
+    return _GLOSSES.get(name, name)

@@ -1,0 +1,1 @@
+"""Designs, tests and intervals."""

@@ -1,0 +1,1 @@
+"""Running detectors: each in a process of its own, and only where a result is missing."""

@@ -1,0 +1,1 @@
+"""Data sets of recordings: fetching, reading, preparing and dividing them."""

@@ -1,0 +1,85 @@
+"""The tables that only cross-validation writes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from ...common.files import write_json
+from ...common.output import OutputFolder
+from ...common.tables import write_csv
+from ..metrics import Evaluation, evaluate
+from ..scoring.score_files import Summary
+from .folds import Fold
+from .recordings import Recording
+
+_SCENE_METRICS = ("segment_er", "segment_f", "event_er", "event_f")
+
+
+def write_folds(folder: OutputFolder, folds: Sequence[Fold]) -> None:
+    rows = (
+        (recording.acoustic_scene, fold.name, side, recording.clip.name, recording.group)
+        for fold in folds
+        for side, recordings in (("train", fold.train), ("test", fold.test))
+        for recording in recordings
+    )
+    header = "acoustic_scene", "fold", "side", "scene", "recording"
+    write_csv(folder.file("folds.csv"), header, rows)
+
+
+def write_clips(folder: OutputFolder, tested: Sequence[tuple[Fold, Recording]]) -> Path:
+    width = 3 + any(recording.acoustic_scene for _, recording in tested)
+    rows = ((r.clip.name, r.group, fold.name, r.acoustic_scene or "other") for fold, r in tested)
+    path = folder.file("scenes.csv")
+    header = "scene", "recording", "fold", "acoustic_scene"
+    write_csv(path, header[:width], (row[:width] for row in rows))
+    return path
+
+
+def write_accuracy(
+    folder: OutputFolder,
+    tested: Sequence[tuple[Fold, Recording]],
+    evaluations: Mapping[str, Evaluation],
+) -> Summary:
+    rows: list[tuple[Any, ...]] = []
+    summary: Summary = {}
+    for system, evaluation in evaluations.items():
+        answers = evaluation.estimate.by_file()
+        for fold, (clip, (truth,), *_) in tested:
+            predicted = answers[clip.name][0].label if answers[clip.name] else "(none)"
+            rows.append(
+                (
+                    system,
+                    clip.name,
+                    fold.name,
+                    truth.label,
+                    predicted,
+                    int(predicted == truth.label),
+                )
+            )
+        summary[system] = {"accuracy": fmean(row[-1] for row in rows[-len(tested) :])}
+    groups = {recording.clip.name: recording.group for _, recording in tested}
+    header = "system", "scene", "recording", "fold", "label", "predicted", "accuracy"
+    write_csv(folder.file("scores.csv"), header, ((*r[:2], groups[r[1]], *r[2:]) for r in rows))
+    write_json(folder.file("summary.json"), summary)
+    return summary
+
+
+def write_acoustic_scenes(
+    folder: OutputFolder, recordings: Sequence[Recording], evaluations: Mapping[str, Evaluation]
+) -> None:
+    """Tables II and III of Mesaros et al.: each acoustic scene, its classes, and the average."""
+    rows: list[list[Any]] = []
+    for system, evaluation in evaluations.items():
+        found, pooled = evaluation.estimate.by_file(), []
+        for scene in sorted({recording.acoustic_scene for recording in recordings}):
+            truth = {r.clip.name: r.events for r in recordings if r.acoustic_scene == scene}
+            own = evaluate(truth, {name: found[name] for name in truth}, kinds=("segment", "event"))
+            pooled.append(own.pooled())
+            for label, metrics in {"": pooled[-1], **own.per_class()}.items():
+                rows.append([system, scene, label, *map(metrics.get, _SCENE_METRICS)])
+        columns = ([metrics[name] for metrics in pooled] for name in _SCENE_METRICS)
+        means = [None if None in column else fmean(column) for column in columns]  # pyright: ignore
+        rows.append([system, "average", "", *means])
+    header = "system", "acoustic_scene", "label", *_SCENE_METRICS
+    write_csv(folder.file("acoustic_scenes.csv"), header, rows)

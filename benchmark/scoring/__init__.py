@@ -1,0 +1,1 @@
+"""Scoring what lies on disk, and the files that hold scores."""

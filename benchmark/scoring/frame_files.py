@@ -1,0 +1,56 @@
+"""Frame-score files in sed_scores_eval's format: onset, offset and a column for each class."""
+
+import numpy as np
+
+from ...common.columns import names_a_label
+from ...common.errors import SedbenchError
+from ...common.files import PathLike, read_text
+from ...common.tables import TextTable, column_key, count_numbers, read_table
+from ..metrics.frames import BadFrameError, Frames, checked_frames, frame_edges
+
+_TIMES = ("onset", "offset")
+_NOT_CLASSES = (*_TIMES, "", "index", "unnamed_0")
+_TOP_LINES = 10
+_TOP_CHARACTERS = 1_000_000
+
+
+def is_frame_file(path: PathLike) -> bool:
+    """Whether it has a header with times and no label, over a row of nothing but numbers."""
+    top = read_text(path)[:_TOP_CHARACTERS].splitlines()[:_TOP_LINES]
+    try:
+        table = read_table(path, 2, "\n".join(top))
+        names, _, classes = _take_header(table)
+    except SedbenchError:
+        return False
+    numbers = all(count_numbers(row) >= len(classes) + 2 for row in table.rows[:1])
+    return bool(classes) and numbers and not names_a_label(names)
+
+
+def read_frame_files(paths: list[str]) -> list[Frames]:
+    return [_read_frames(path) for path in paths]
+
+
+def _read_frames(path: PathLike) -> Frames:
+    table = read_table(path, numbers_per_row=2)
+    names, times, classes = _take_header(table)
+    for row, cells in enumerate(table.rows):
+        if any(cells[len(names) :]):
+            raise table.error(row, f"the row has more cells than the header's {len(names)}.")
+    columns = np.array([table.numbers(column, names[column]) for column in times + classes])
+    try:
+        edges = frame_edges(columns[0], columns[1])
+        return checked_frames(columns[2:].T, edges, [names[i] for i in classes])
+    except BadFrameError as error:
+        raise table.error(error.frame, error.problem) from None
+    except ValueError as error:
+        raise SedbenchError(f"{path}: {error}") from None
+
+
+def _take_header(table: TextTable) -> tuple[list[str], list[int], list[int]]:
+    """The names of the columns, and which of them hold the times and which the classes."""
+    for row, cells in enumerate(table.rows[:_TOP_LINES]):
+        keys = [column_key(cell) for cell in cells]
+        if all(keys.count(time) == 1 for time in _TIMES):
+            classes = [column for column, key in enumerate(keys) if key not in _NOT_CLASSES]
+            return table.take_header(row), [keys.index(time) for time in _TIMES], classes
+    raise SedbenchError(f"{table.path}: frame scores need a header of onset, offset and classes.")

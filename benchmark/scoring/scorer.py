@@ -1,0 +1,180 @@
+"""Scoring what lies on disk: events, frame scores or operating points."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ...common.annotations import (
+    Annotations,
+    annotation_files,
+    concatenate,
+    read_annotation_files,
+    read_annotations,
+)
+from ...common.errors import SedbenchError, listing, suggestion
+from ...common.events import EventTable, Indices, factorise
+from ...common.progress import log
+from ...common.units import Seconds
+from ..metrics import evaluate, psds_from_operating_points
+from ..metrics.frames import Frames
+from ..metrics.pairing import find_clips, name_key, pair_clips
+from ..metrics.polyphonic import psds_of_clips
+from ..metrics.tolerances import Tolerances
+from .frame_files import is_frame_file, read_frame_files
+from .score_files import SystemScores
+
+Spread: TypeAlias = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
+"""Maps a task over batches of files, here or on other cores."""
+
+# A batch takes longer to read than a process takes to start.
+_EVENT_FILES_PER_BATCH = 5000
+_FRAME_FILES_PER_BATCH = 300
+_LABELS_NAMED = 20
+
+
+def read_clips(path: Path, spread: Spread) -> Annotations:
+    """As `read_annotations`, with a large folder shared out."""
+    if not path.is_dir():
+        return read_annotations(path)
+    return Annotations(_read_folder(annotation_files(path), spread), one_table=False)
+
+
+@dataclass
+class Scorer:
+    """Scores systems against one reference."""
+
+    reference: EventTable
+    is_one_file: bool
+    """Whether the reference is one clip's own file, whose name need not match."""
+    rules: Tolerances
+    durations: Mapping[str, Seconds] | None
+    renames: Mapping[str, str]
+    """New labels by the `name_key` of the systems' own."""
+    spread: Spread
+    seen_labels: set[str] = field(default_factory=set)
+
+    def score(self, path: Path) -> SystemScores:
+        """A system's events or its frame scores, whichever the path holds."""
+        files = annotation_files(path) if path.is_dir() else {path.stem: str(path)}
+        if is_frame_file(next(iter(files.values()))):
+            frames = self._frames(path, files)
+            return SystemScores(None, psds_of_clips(self.reference, frames, self.durations))
+        events = self._events(path, files)
+        self._name_strangers(path, events.labels, "counts as a false alarm")
+        return SystemScores(evaluate(self.reference, events, **asdict(self.rules)))
+
+    def score_operating_points(self, paths: Sequence[Path]) -> SystemScores:
+        if self.durations is None:
+            raise SedbenchError("PSDS from operating points needs --durations FILE.")
+        labels: dict[str, None] = {}
+
+        def read(path: Path) -> EventTable:
+            events = self._events(path, annotation_files(path) if path.is_dir() else {})
+            labels.update(dict.fromkeys(events.labels))
+            return events
+
+        psds = psds_from_operating_points(self.reference, map(read, paths), self.durations)
+        self._name_strangers(paths[0].parent, labels, "is left out of PSDS")
+        return SystemScores(None, psds)
+
+    def operating_points_in(self, path: Path) -> list[Path]:
+        """The outputs in a folder. There are none if the path is itself one output."""
+        if not path.is_dir():
+            return []
+        files = annotation_files(path)
+        entries = {name.partition("/")[0] if "/" in name else file for name, file in files.items()}
+        if len(files) == len(self._clips) and min(find_clips(self._clips, list(files)[:1])) >= 0:
+            return []
+        return [path / Path(entry).name for entry in sorted(entries)]
+
+    @property
+    def _clips(self) -> list[str]:
+        return self.reference.files
+
+    def _events(self, path: Path, files: dict[str, str]) -> EventTable:
+        if path.is_dir():
+            file = self._pair(path, list(files), complete=True)
+            events = _read_folder(files, self.spread)
+        else:
+            events, file = self._read_file(path)
+        labels, label = factorise(self._renamed(events.labels))
+        return replace(
+            events,
+            files=self._clips,
+            file=file[events.file],
+            labels=labels,
+            label=label[events.label],
+        )
+
+    def _read_file(self, path: Path) -> tuple[EventTable, Indices]:
+        """A file's events, and the reference's index for each of its clips."""
+        read = read_annotations(path)
+        names = read.events.files
+        if read.one_table and not (self.is_one_file and len(names) == 1):
+            return read.events, self._pair(path, names, complete=False)
+        if not len(read.events) and self._clips[1:]:
+            log.warning("%s is empty, so no clip has any detections.", path)
+        elif self._clips[1:]:
+            raise SedbenchError(
+                f"{path} has no column of file names, and the reference has "
+                f"{len(self._clips):,} clips. Give a folder, or a table that names the clips."
+            )
+        return read.events, factorise(names)[1]
+
+    def _frames(self, path: Path, files: dict[str, str]) -> Iterator[Frames]:
+        """Each clip's scores in the reference's order, with few in memory at a time."""
+        paths = list(files.values())
+        if path.is_dir() or self._clips[1:]:
+            order = self._pair(path, list(files), complete=True).argsort()
+            paths = [paths[row] for row in order]
+        labels: dict[str, None] = {}
+        batches = self.spread(read_frame_files, _batches(paths, _FRAME_FILES_PER_BATCH))
+        for file, frames in zip(paths, chain.from_iterable(batches)):
+            renamed = self._renamed(frames.labels)
+            if len(set(map(name_key, renamed))) < len(renamed):
+                raise SedbenchError(f"{file}: --map gives two columns the same class.")
+            if labels and labels.keys() != set(renamed):
+                raise SedbenchError(f"{file} and {paths[0]} have scores for different classes.")
+            labels = dict.fromkeys(renamed)
+            yield frames._replace(labels=renamed)
+        self._name_strangers(path, labels, "is left out of PSDS")
+
+    def _pair(self, path: Path, names: list[str], complete: bool) -> Indices:
+        try:
+            found = pair_clips(self._clips, names)
+        except SedbenchError as error:
+            raise SedbenchError(f"{path}: {error}") from None
+        if complete and len(found) < len(self._clips):
+            present = set(found.tolist())
+            missing = listing(clip for i, clip in enumerate(self._clips) if i not in present)
+            raise SedbenchError(
+                f"{path} has no file for {missing}. A clip with no detections needs an empty file."
+            )
+        return found
+
+    def _renamed(self, labels: Sequence[str]) -> list[str]:
+        self.seen_labels.update(labels)
+        return [self.renames.get(name_key(label), label) for label in labels]
+
+    def _name_strangers(self, path: Path, labels: Iterable[str], fate: str) -> None:
+        known = self.reference.labels
+        keys = set(map(name_key, known))
+        strangers = sorted(label for label in labels if name_key(label) not in keys)
+        for label in strangers[:_LABELS_NAMED]:
+            hint = suggestion(label, known)
+            log.warning("%s: the reference never uses '%s', which %s.%s", path, label, fate, hint)
+        if rest := strangers[_LABELS_NAMED:]:
+            log.warning("%s: nor does it use %s.", path, listing(rest))
+        if strangers:
+            log.warning("To rename a label, add --map OLD=NEW.")
+
+
+def _read_folder(files: dict[str, str], spread: Spread) -> EventTable:
+    batches = [dict(batch) for batch in _batches(list(files.items()), _EVENT_FILES_PER_BATCH)]
+    return concatenate(list(spread(read_annotation_files, batches)))
+
+
+def _batches(items: list[Any], size: int) -> list[list[Any]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]

@@ -1,0 +1,94 @@
+"""The examples in the docs run as they stand, and the links lead somewhere."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import RATE, ROOT, rows, sedbench, write
+
+from sedbench.study import simulate, stream
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, *languages):
+    found = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+    return [(language, code) for language, code in found if language in languages]
+
+
+@pytest.fixture
+def home(library, tmp_path, monkeypatch):
+    """A user's folder, with the files that the docs speak of."""
+    monkeypatch.chdir(tmp_path)
+    for theirs, ours in {"phone": "beep", "cough": "hiss", "laughter": "chirp"}.items():
+        shutil.copytree(library / "sounds" / ours, f"my_sounds/{theirs}")
+    shutil.copytree(library / "backgrounds", "my_backgrounds")
+    return tmp_path
+
+
+def follow(page):
+    for language, code in blocks(page, "sh", "python"):
+        if language == "python":
+            subprocess.run([sys.executable, "-c", code], check=True)
+        for line in code.splitlines() if language == "sh" else ():
+            finished = sedbench(*shlex.split(line)[1:])
+            assert finished.returncode == 0, finished.stderr
+
+
+def test_the_tutorial(home):
+    follow("tutorial.md")
+    scores = rows(home / "runs" / "rooms" / "scores.csv")
+    assert {row["reverb"] for row in scores} == {"0", "0.8"}
+    assert np.mean([float(r["onset_f"]) for r in scores if r["system"] == "mine"]) > 0.5
+    assert list((home / "by_segment" / "tables").glob("*.tex"))
+    assert len(list((home / "found" / "mfcc-knn").iterdir())) == 4
+
+
+def test_the_python_of_the_other_pages(home):
+    random, names = np.random.default_rng(0), [(c, n) for c in ("loud", "soft") for n in range(4)]
+    for label, number in names:
+        level = 0.1 if label == "loud" else 0.001
+        write(home / "my_recordings" / f"{label}{number}.wav", random.normal(0, level, RATE))
+    Path("my_recordings/meta.txt").write_text("".join(f"{c}{n}.wav\t{c}\n" for c, n in names))
+    for page in "recipes.md", "detectors.md", "data-sets.md":
+        follow(page)
+    assert len(list(Path("loudest/Loudest").iterdir())) == 4
+    assert {row["accuracy"] for row in rows(Path("runs/levels/scores.csv"))} == {"1"}
+
+
+@pytest.mark.parametrize(
+    "code", [c for p in ("recipes.md", "detectors.md") for _, c in blocks(p, "toml")]
+)
+def test_the_recipes(home, code):
+    files = {"sounds": "my_sounds", "backgrounds": "my_backgrounds", "sample_rate": RATE}
+    simulate(files | {"nec": 3, "duration": 30, "replications": 2}, "made", jobs=1)["test"].rename(
+        "annotated"
+    )
+    assert stream(files | tomllib.loads(code))[0].events
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_init_fits_forty_species_with_six_calls_each(tmp_path):
+    random = np.random.default_rng(0)
+    for species in range(40):
+        for number in range(6):
+            t = np.arange(int(random.uniform(1, 4) * RATE))
+            write(
+                tmp_path / "birds" / f"bird {species}" / f"{number}.wav",
+                np.cos(t * (species + 1) / 20) / 2,
+            )
+    assert sedbench("init", "--sounds", "birds", cwd=tmp_path).returncode == 0
+    scenes = stream(tmp_path / "recipe.toml")
+    assert len({event.label for event in scenes[0].events}) == 40
+    assert "exists already" in sedbench("init", cwd=tmp_path).stderr

@@ -20,6 +20,8 @@ from .worker import Worker
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_STARTED_EARLY = 4
+
 
 class Executor(ABC):
     jobs: int
@@ -33,6 +35,9 @@ class Executor(ABC):
     @abstractmethod
     def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Any:
         """Start a task, and return a future with a `result` method."""
+
+    def expect(self, task: Callable[..., Any]) -> None:  # noqa: B027
+        """Say which task will come, so that processes can import it in the meantime."""
 
     def map(
         self,
@@ -71,6 +76,10 @@ class LocalExecutor(Executor):
             Worker.stop_all_of(self._idents)
             alive[0].join(0.05)
         Worker.stop_all_of(self._idents)
+
+    def expect(self, task: Callable[..., Any]) -> None:
+        for _ in range(min(self.jobs, _STARTED_EARLY) if self.jobs > 1 else 0):
+            self._submit(callable, task, supervises=False)
 
     def map(
         self,

@@ -15,10 +15,10 @@ def measure(data):
         challenge, sednet = ("--set", "level=challenge"), ("dcase2016", "--detector", "sednet")
         runs = {
             "dcase2016": ("dcase2016",),
-            "zoo": ("dcase2016-zoo", *challenge),
-            **{f"seed {seed}": (*sednet, *challenge, "--seed", seed) for seed in (1, 2, 3)},
-            "level=rms": (*sednet, "--seed", 1),
-            "unheard": (*sednet, *challenge, "--seed", 1, "--set", f"test_backgrounds={unheard}"),
+            "zoo, seed 4": ("dcase2016-zoo", *challenge, "--seed", 4),
+            **{f"seed {seed}": (*sednet, *challenge, "--seed", seed) for seed in (5, 6)},
+            "level=rms": (*sednet, "--seed", 4),
+            "unheard": (*sednet, *challenge, "--seed", 4, "--set", f"test_backgrounds={unheard}"),
         }
         for what, arguments in runs.items():
             out = Path(name, what)

@@ -68,9 +68,8 @@ def distribution(value: Any) -> Distribution:
         return lambda _: value
     _require(len(value) == 1, "a distribution has one name, as in {uniform = [-6, 6]}")
     ((name, arguments),) = value.items()
-    _require(
-        name in DISTRIBUTIONS, f"unknown distribution '{name}'.{suggestion(name, DISTRIBUTIONS)}"
-    )
+    if name not in DISTRIBUTIONS:
+        raise ValueError(f"unknown distribution '{name}'.{suggestion(name, DISTRIBUTIONS)}")
     make = DISTRIBUTIONS[name]
     try:
         return make(*(arguments if isinstance(arguments, list) else [arguments]))

@@ -9,6 +9,7 @@ from typing import Any
 from ..common.executor import Executor, open_executor
 from ..common.files import PathLike
 from ..common.output import OutputFolder, require_space
+from ..simulator.scene_files import write_layouts
 from ..simulator.scene_sets import SceneSet
 from ..simulator.stream import Stream
 from .given_scenes import GivenScenes
@@ -74,6 +75,7 @@ def simulated(
 ) -> Iterator[tuple[Study, OutputFolder, dict[str, SceneSet | GivenScenes]]]:
     """Check the recipe, write its scenes, and hold the folder for the steps that follow."""
     output = OutputFolder(path)
+    executor.expect(write_layouts)
     study = Study.load(recipe, executor)
     source = study.recipe.test_scenes
     given = GivenScenes(source, output.path) if source else None

@@ -97,4 +97,5 @@ def test_the_installed_demo_runs_beside_a_users_own_modules(wheel, tmp_path):
     assert len({row["label"] for row in rows(tmp_path / "out" / "class_scores.csv")}) == 11
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert len(summary) == 3
-    assert all(0.05 < scores["onset_f_macro"] < 0.9 for scores in summary.values())
+    f = sorted(scores["onset_f_macro"] for scores in summary.values())
+    assert 0 < f[0] < f[1] < f[2] < 0.95

@@ -18,6 +18,8 @@ _BANDS = 64
 _INPUT_HOP: Seconds = 0.01
 _STRIDE = 4
 _VARIATION = Variation(speed=0.25, tempo=0.35, equalisation=7, envelope=5, recombination=0.7)
+_NEAREST_ONSETS = 8
+"""Output frames within which a class has only one onset."""
 _ONSET_REACH = 2
 """Output frames on either side of an onset that count as the onset."""
 
@@ -91,8 +93,10 @@ def _inputs(power: Features, floor: Features) -> Features:
 
 def _event_scores(activity: Features, onsets: Features) -> Features:
     """One score for the whole of each likely event, from its onset to the end of its activity."""
-    onsets = correlate1d(onsets, np.array([1, 2, 2, 2, 1]) / 8)
-    peaks = np.flatnonzero((onsets == maximum_filter1d(onsets, 13)) & (onsets > 0.01))
+    onsets = correlate1d(onsets, np.array([1, 2, 3, 3, 3, 2, 1]) / 15)
+    peaks = np.flatnonzero(
+        (onsets == maximum_filter1d(onsets, _NEAREST_ONSETS * 2 + 1)) & (onsets > 0.01)
+    )
     scores = np.zeros_like(activity)
     for start in peaks[np.argsort(onsets[peaks])].tolist():
         ahead = activity[start : start + 3000]
@@ -100,7 +104,7 @@ def _event_scores(activity: Features, onsets: Features) -> Features:
         gains = np.cumsum(ahead - max(ahead[:8].mean() / 2, 0.02))
         lost = np.flatnonzero(np.maximum.accumulate(gains) - gains > 3 * ahead[:8].mean())
         length = max(2, int(gains[: lost[0] + 1 if len(lost) else None].argmax()) + 1)
-        score = np.sqrt(onsets[start] * ahead[:length].mean())
+        score = onsets[start] ** 0.4 * ahead[:length].mean() ** 0.6
         scores[start : start + length] = np.maximum(scores[start : start + length], score)
         if onsets[start] > 0.5:  # a sure onset parts the event from the one before
             scores[max(0, start - 1) : start] = 0

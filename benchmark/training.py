@@ -1,8 +1,10 @@
 """What a detector may learn from, and what the harness may tune it on."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..common.audio import resample
@@ -22,7 +24,8 @@ Item = TypeVar("Item")
 
 HELD_BACK_SHARE = 0.3
 _MOST_TUNING_SECONDS = 3 * 3600
-_SCENES_FOR_EBR = 36
+_LEAST_EVENTS_PER_CLASS = 8
+_SCENES_TO_SAMPLE = 36
 
 
 class LabelledAudio(NamedTuple):
@@ -105,11 +108,15 @@ def simulated_curriculum(recipe: SceneRecipe, materials: Materials) -> Curriculu
     def stream(split: str, entries: list[Entry]) -> Stream:
         replications = recipe.replications.get("dev") or 1
         scenes = Stream(Split(split, recipe, materials.for_training(entries), replications))
-        most = int(_MOST_TUNING_SECONDS / scenes.scene(0).duration)
-        return scenes.resized(min(len(scenes), max(most, 18)))
+        first = [scenes.scene(index) for index in range(min(len(scenes), _SCENES_TO_SAMPLE))]
+        # A recipe with few conditions still has to show each class often enough.
+        events = max(1, fmean(len(scene.events) for scene in first))
+        least = math.ceil(_LEAST_EVENTS_PER_CLASS * len(scenes.labels) / events)
+        most = max(_SCENES_TO_SAMPLE, int(_MOST_TUNING_SECONDS / first[0].duration))
+        return scenes.resized(min(max(len(scenes), least), most))
 
     development = stream("dev", side.entries)
-    samples = [development.scene(i) for i in range(min(len(development), _SCENES_FOR_EBR))]
+    samples = [development.scene(i) for i in range(min(len(development), _SCENES_TO_SAMPLE))]
     ebrs = [ebr for scene in samples if (ebr := measured_ebr(Mixer(scene))) is not None] or [0.0]
 
     def training(entries: list[Entry]) -> Training:

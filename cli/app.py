@@ -13,6 +13,24 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from ..common.files import version
+
+        typer.echo(f"sedbench {version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Cores to use.  [default: all]")]
 Scheduler = Annotated[

@@ -15,6 +15,7 @@ from itertools import chain, islice
 from typing import Any, Self, TypeVar
 
 from .errors import SedbenchError
+from .progress import log
 from .worker import Worker
 
 Item = TypeVar("Item")
@@ -120,13 +121,18 @@ class DaskExecutor(Executor):
         except (OSError, ValueError) as error:
             raise SedbenchError(f"Cannot reach the Dask scheduler at {address}: {error}") from None
 
+        if not self._client.nthreads():
+            log.info("Waiting for workers to join %s", address)
+
     @property
     def jobs(self) -> int:  # pyright: ignore[reportIncompatibleVariableOverride]
         """Asked anew each time, because a cluster grows and shrinks."""
         return max(1, sum(self._client.nthreads().values()))
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *failure: object) -> None:
         self._client.close()
+        if type(failure[1]).__module__.startswith("distributed"):
+            raise SedbenchError(f"The cluster failed: {failure[1]}") from None
 
     def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Any:
         # Bound into a partial, the item is not searched for Dask keys and collections.

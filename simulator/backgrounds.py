@@ -1,15 +1,17 @@
 """Backgrounds and textures: reading them, dividing them, and filling a scene with them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 from ..common.annotations import read_annotations
+from ..common.audio import audio_files
 from ..common.errors import SedbenchError, suggestion
 from ..common.events import Event
 from ..common.executor import Executor
-from ..common.files import digest
+from ..common.files import clip_name, digest
 from ..common.units import Decibels, Samples, Seconds, to_samples
 from .library import read_folder
 from .recipe import Backgrounds
@@ -18,6 +20,7 @@ from .scheduling import shuffled
 
 _SHORTEST_STRETCH = 0.25
 _TRAINING_SHARE = 0.25
+_REPLICATION = re.compile(r"[a-z]+_\d+(?=_ebr_)")
 
 
 class Background(NamedTuple):
@@ -33,21 +36,22 @@ def read_backgrounds(given: Backgrounds, sample_rate: int, executor: Executor) -
         annotations = given.annotations
         if (path / "sound").is_dir() and (path / "annotation").is_dir():
             path, annotations = path / "sound", annotations or path / "annotation"
-        by_clip = read_annotations(annotations).events.by_file() if annotations else {}
-        for name, sound, recording in read_folder(path, sample_rate, executor):
-            stretches = [sound]
-            if annotations:
-                own = _events_of(name, by_clip, path, annotations)
-                free = gaps(own, sound.start / sample_rate, sound.stop / sample_rate, given.margin)
-                bounds = [[to_samples(time, sample_rate) for time in gap] for gap in free]
-                stretches = [sound._replace(start=start, stop=stop) for start, stop in bounds]
-            shortest = to_samples(_SHORTEST_STRETCH, sample_rate)
-            stretches = [stretch for stretch in stretches if stretch.length >= shortest]
+        events = _annotated_files(path, annotations) if annotations else None
+        for name, sound, recording in read_folder(path, sample_rate, executor, only=events):
+            times = sound.start / sample_rate, sound.stop / sample_rate
+            free = gaps(events[name] if events else [], *times, given.margin)
+            stretches = tuple(
+                sound._replace(
+                    start=to_samples(start, sample_rate), stop=to_samples(end, sample_rate)
+                )
+                for start, end in free
+                if end - start >= _SHORTEST_STRETCH
+            )
             if not stretches:
                 raise SedbenchError(
                     f"{sound.source.path} has no {_SHORTEST_STRETCH} s of background to use."
                 )
-            backgrounds.append(Background(name, recording, tuple(stretches)))
+            backgrounds.append(Background(name, recording, stretches))
     return backgrounds
 
 
@@ -142,14 +146,21 @@ def _halves(background: Background) -> tuple[Background, Background]:
     )
 
 
-def _events_of(
-    name: str, by_clip: dict[str, list[Event]], audio: Path, annotations: Path
-) -> list[Event]:
-    if audio.is_file() and len(by_clip) == 1:
-        return next(iter(by_clip.values()))
-    matches = [clip for clip in by_clip if f"/{clip}".endswith(f"/{name}")]
-    if len(matches) != 1:
-        raise SedbenchError(
-            f"{annotations} must annotate '{name}' once.{suggestion(name, by_clip)}"
-        )
-    return by_clip[matches[0]]
+def _annotated_files(audio: Path, annotations: Path) -> dict[str, list[Event]]:
+    """The events of each file to use.
+
+    The scenes of one replication of the challenge share a background, which would leak if they
+    went to both sides. So only the one with the fewest events is used.
+    """
+    by_clip = read_annotations(annotations).events.by_file()
+    by_name = {clip.rpartition("/")[2]: events for clip, events in by_clip.items()} | by_clip
+    names = [clip_name(name) for name in audio_files(audio)]
+    if len(names) == len(by_clip) == 1:
+        return dict(zip(names, by_clip.values()))
+    if unknown := [name for name in names if name not in by_name]:
+        hint = suggestion(unknown[0], by_clip)
+        raise SedbenchError(f"{annotations} does not annotate '{unknown[0]}'.{hint}")
+    sparsest: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: len(by_name[name])):
+        sparsest.setdefault(match[0] if (match := _REPLICATION.match(name)) else name, name)
+    return {name: by_name[name] for name in sparsest.values()}

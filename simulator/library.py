@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -31,9 +31,11 @@ class Entry(NamedTuple):
     recording: str
 
 
-def read_folder(folder: Path, sample_rate: int, executor: Executor) -> list[Entry]:
+def read_folder(
+    folder: Path, sample_rate: int, executor: Executor, only: Container[str] | None = None
+) -> list[Entry]:
     """Every sound below a folder, with the class that its folder, its name or meta.txt gives."""
-    files = audio_files(folder)
+    files = {n: path for n, path in audio_files(folder).items() if not only or clip_name(n) in only}
     meta = _read_folder_meta(folder, files)
     paths = list(files.values())
     size = sum(Path(path).stat().st_size for path in paths if Path(path).exists())

@@ -74,6 +74,12 @@ def test_a_detector_gets_training_material_and_audio_at_its_rate(workspace, scen
     }
 
 
+def test_a_recipe_of_one_short_scene_still_shows_each_class_often(workspace, recipe, scenes):
+    sparse = recipe | {"nec": None, "count": 2, "ebr": 0, "polyphony": None}
+    detect(scenes, "out", recipe=sparse, detectors=["mine.py:Bands"])
+    assert calls() == {"bands detect": 12 + 8}
+
+
 def test_a_detector_that_memorises_is_tuned_on_sounds_held_back(workspace, scenes):
     detect(scenes, "out", detectors=["mine.py:Memoriser"])
     assert calls() == {"fit 9": 1, "9 detect": 4, "fit 12": 1, "12 detect": 8}

@@ -185,6 +185,16 @@ def test_backgrounds_come_from_between_annotated_events(plain, tmp_path):
     assert rms(made) == pytest.approx(0.01, rel=0.05)
 
 
+def test_scenes_that_share_a_background_do_not_go_to_both_sides(recipe, plain, tmp_path):
+    annotated = simulate(recipe | {"nec": [1, 2]}, tmp_path / "first", jobs=1)["dev"]
+    splits = simulate(
+        plain | {"nec": 1, "replications": 1}, tmp_path / "second", backgrounds=annotated
+    )
+    dev, test = (description(s, next(iter(annotations(s))))["background"] for s in splits.values())
+    assert len({piece["source"]["path"] for piece in dev + test}) == 1
+    assert max(piece["stop"] for piece in dev) <= min(piece["start"] for piece in test)
+
+
 @pytest.fixture
 def official(data):
     folder = data / "dcase2016_task2"

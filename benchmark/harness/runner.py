@@ -145,7 +145,9 @@ class Harness:
 
     def _fit_step(self, trial: Trial) -> tuple[str, str]:
         material = trial.curriculum and trial.curriculum.key
-        return f"fit/{trial.name}/", digest(trial.fingerprint, material, self.kind, self.seed)
+        # A copy of the user's folder has modules of its own, and the recorded paths are the old.
+        code = trial.fingerprint, None if trial.system.is_bundled else trial.system.folder
+        return f"fit/{trial.name}/", digest(code, material, self.kind, self.seed)
 
     def _detect_step(self, trial: Trial, clip: Clip) -> tuple[str, str]:
         step = f"detect/{trial.system.file_name}/{clip.name}"

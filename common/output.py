@@ -157,4 +157,5 @@ def require_space(folder: Path, size: int) -> None:
 
 
 def _leaves_folder(name: str) -> bool:
-    return name.startswith("/") or "/../" in f"/{name}/" or "\\" in name or ":" in name
+    has_drive = os.name == "nt" and ":" in name
+    return has_drive or name.startswith("/") or "/../" in f"/{name}/" or "\\" in name

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import analysis
 from ..benchmark.harness.run_scores import score_trials, write_costs
 from ..benchmark.harness.runner import Harness
 from ..benchmark.harness.trials import Trial, describe_trials, raise_failures
@@ -26,7 +25,7 @@ from ..common.output import OutputFolder
 from .manifest import clear_results, manifest_of
 from .protocol import Protocol, load_folds
 from .recipes import Detectors, RecipeLike, load_table
-from .running import Run, check_comparison
+from .running import Run, check_comparison, reported
 
 
 def crossval(
@@ -50,10 +49,10 @@ def crossval(
         classifies = data.is_classification
         usual = ["gmm-scene", "texture-scene"] if classifies else ["gmm", "mfcc-knn"]
         protocol = load(detectors if protocol.detectors else usual, add_detectors, settings)
-        if "metric" not in protocol.model_fields_set:
-            protocol = protocol.model_copy(
-                update={"metric": "accuracy" if classifies else "segment_f"}
-            )
+        metric = {"metric": "accuracy" if classifies else "segment_f"}
+        protocol = protocol.model_copy(
+            update={} if "metric" in protocol.model_fields_set else metric
+        )
         check_comparison(protocol, classifies=classifies)
         trials = list(_trials(protocol, folds, classifies))
         tested = [(fold, recording) for fold in folds for recording in fold.test]
@@ -62,9 +61,7 @@ def crossval(
         with OutputFolder(output) as folder:
             clear_results(folder)
             write_folds(folder, folds)
-            harness = Harness(
-                folder, executor, protocol.seed, protocol.kind, keeps_frame_scores=False
-            )
+            harness = Harness(folder, executor, protocol.seed, protocol.kind, wants_psds=False)
             harness.run(trials)
             results = score_trials(reference, labels, trials, harness)
             inputs = {r.clip.path: r.clip.sha256 for fold in folds for r in fold.train + fold.test}
@@ -79,9 +76,7 @@ def crossval(
             else:
                 summary = write_scores(folder, results, write_clips(folder, tested))
                 write_acoustic_scenes(folder, [r for _, r in tested], evaluations)
-            result = Run(
-                folder.path, summary, analysis.analyze(folder.path, folder.path / "report")
-            )
+            result = reported(folder.path, summary)
     raise_failures(trials, folder.path, result)
     return result
 
@@ -93,7 +88,6 @@ def _trials(protocol: Protocol, folds: Sequence[Fold], classifies: bool) -> Iter
     curricula = [material(fold.train, rate, protocol.seed) for fold in folds]
     for system in protocol.systems():
         for fold, curriculum in zip(folds, curricula):
-            # A detector hears its test clips at the rate that it was trained at.
-            clips = [recording.clip._replace(sample_rate=rate) for recording in fold.test]
-            name = "_".join(filter(None, (fold.test[0].acoustic_scene, f"fold{fold.name}")))
-            yield Trial(system, clips, curriculum, name.replace("foldevaluation", "evaluation"))
+            name = f"fold{fold.name}" if fold.name.isdecimal() else fold.name
+            name = "_".join(filter(None, (fold.test[0].acoustic_scene, name)))
+            yield Trial(system, [recording.clip for recording in fold.test], curriculum, name)

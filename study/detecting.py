@@ -9,16 +9,16 @@ from ..benchmark.harness.run_scores import write_costs
 from ..benchmark.harness.runner import Harness
 from ..benchmark.harness.systems import check_systems
 from ..benchmark.harness.trials import Trial, raise_failures
-from ..benchmark.training import simulated_curriculum
+from ..benchmark.training import Curriculum, simulated_curriculum
 from ..common.audio import audio_files
 from ..common.errors import SedbenchError
-from ..common.executor import open_executor
-from ..common.files import PathLike, clip_name, read_text, safe_name, visible_files
+from ..common.executor import Executor, open_executor
+from ..common.files import PathLike, clip_name, read_text
 from ..common.output import OutputFolder
 from ..common.progress import log
 from .manifest import read_manifest
 from .preparation import Study, synthetic_parts
-from .recipes import Detectors, RecipeLike, load_recipe
+from .recipes import Detectors, Recipe, RecipeLike, load_recipe
 from .starting import fitting_recipe
 
 
@@ -40,7 +40,7 @@ def detect(
     """
     audio = _audio_folder(Path(scenes).expanduser().absolute())
     with open_executor(jobs, scheduler) as executor:
-        material = recipe or _recipe_of(audio)
+        material = recipe or _recipe_of(audio, settings)
         if not material and settings.get("sounds"):
             material = fitting_recipe(Path(settings["sounds"]), 0, executor) | {"test_share": 0}
         loaded = load_recipe(
@@ -48,23 +48,12 @@ def detect(
         )
         check_systems(loaded.detectors)
         clips = read_clips(_named_files(audio), executor)
-        curriculum = None
-        # A run may have been moved away from its sounds, which a finished detector does not need.
-        is_lost = (
-            not recipe
-            and loaded.sounds
-            and not settings.get("sounds")
-            and not loaded.sounds.exists()
-        )
-        if material and not is_lost and any(s.source.kind != "model" for s in loaded.detectors):
-            study = Study.load(loaded, executor)
-            _refuse_leak(study, audio)
-            if synthetic := synthetic_parts(study.recipe):
-                log.warning("Detectors learn from synthetic %s.", " and ".join(synthetic))
-            curriculum = simulated_curriculum(study.scenes, study.materials)
+        learns = any(system.source.kind != "model" for system in loaded.detectors)
+        curriculum = _curriculum(loaded, audio, executor) if material and learns else None
         with OutputFolder(output) as folder:
             trials = [Trial(system, clips, curriculum) for system in loaded.systems()]
-            Harness(folder, executor, loaded.seed, loaded.kind, "", False).run(trials)
+            harness = Harness(folder, executor, loaded.seed, loaded.kind, "", wants_psds=False)
+            harness.run(trials)
             write_costs(folder, trials)
     folders = {t.system.name: folder.path / t.name for t in trials if t.seconds and not t.error}
     raise_failures(trials, folder.path, folders)
@@ -80,33 +69,29 @@ def _audio_folder(path: Path) -> Path:
 def _named_files(audio: Path) -> dict[str, str]:
     files: dict[str, str] = {}
     for name, path in audio_files(audio).items():
-        clip = "/".join(
-            safe_name(p) if re.search(r"[\\:]", p) else p for p in clip_name(name).split("/")
-        )
-        if files.setdefault(clip, path) != path:
+        if files.setdefault(clip := clip_name(name.replace("\\", "%5C")), path) != path:
             raise SedbenchError(f"{files[clip]} and {path} would share one output. Rename one.")
     return files
 
 
-def _recipe_of(audio: Path) -> dict[str, Any] | None:
-    """The recipe of the run that these scenes belong to."""
+def _recipe_of(audio: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    """The recipe of the run that these scenes belong to, unless it has left its sounds behind."""
     runs = [folder.parent for folder in audio.parents[:3] if folder.name == "scenes"]
-    return read_manifest(runs[0]).get("recipe") if runs else None
+    recipe = read_manifest(runs[0]).get("recipe", {}) if runs else {}
+    sounds = settings.get("sounds") or recipe.get("sounds")
+    return recipe if not sounds or Path(sounds).expanduser().exists() else {}
 
 
-def _refuse_leak(study: Study, audio: Path) -> None:
-    """Test scenes that were moved or made by another seed may hold the sounds to train on."""
-    jams = audio.parent / "jams"
-    files = visible_files(jams) if jams.is_dir() else {}
-    training = {
-        sound.source.sha256: sound.source.path for sound in study.materials.training.sounds()
-    }
-    for name, path in files.items():
-        for sha256 in (
-            re.findall("[0-9a-f]{64}", read_text(path)) if name.startswith("test_") else ()
-        ):
-            if sha256 in training:
-                raise SedbenchError(
-                    f"The training sound {training[sha256]} is heard in {name}. Train with the "
-                    "recipe and seed that made these scenes (--recipe), or on other sounds."
-                )
+def _curriculum(recipe: Recipe, audio: Path, executor: Executor) -> Curriculum:
+    study = Study.load(recipe, executor)
+    if synthetic := synthetic_parts(study.recipe):
+        log.warning("Detectors learn from synthetic %s.", " and ".join(synthetic))
+    # Test scenes that were moved, or made with another seed, may hold the sounds to train on.
+    paths = {sound.source.sha256: sound.source.path for sound in study.materials.training.sounds()}
+    for jams in sorted(audio.parent.glob("jams/test_*.jams")):
+        if heard := paths.keys() & re.findall("[0-9a-f]{64}", read_text(jams)):
+            raise SedbenchError(
+                f"The training sound {paths[min(heard)]} is heard in {jams.stem}. Train with the "
+                "recipe and seed that made these scenes (--recipe), or on other sounds."
+            )
+    return simulated_curriculum(study.scenes, study.materials)

@@ -63,7 +63,7 @@ def bundled_recipes() -> dict[str, dict[str, Any]]:
     files = resources.files(f"{__name__.partition('.')[0]}.recipes").iterdir()
     return {
         file.name.removesuffix(".toml"): tomllib.loads(file.read_text("utf-8"))
-        for file in sorted(files, key=lambda file: file.name)
+        for file in sorted(files, key=lambda file: file.name.removesuffix(".toml"))
         if file.name.endswith(".toml")
     }
 

@@ -69,10 +69,14 @@ def run(
             raise_failures(trials, folder.path)
         write_costs(folder, trials)
         summary = write_scores(folder, results, test.folder / "scenes.csv")
-        log.info("Writing the report")
-        result = Run(folder.path, summary, analysis.analyze(folder.path, folder.path / "report"))
+        result = reported(folder.path, summary)
     raise_failures(trials, folder.path, result)
     return result
+
+
+def reported(folder: Path, summary: Summary) -> Run:
+    log.info("Writing the report")
+    return Run(folder, summary, analysis.analyze(folder, folder / "report"))
 
 
 def check_comparison(recipe: Comparing, classifies: bool = False) -> None:

@@ -1,6 +1,7 @@
 from . import background as background
 from . import factorisation as factorisation
 from . import features as features
+from . import forest as forest
 from . import hmm as hmm
 from . import mixtures as mixtures
 from . import remixing as remixing

@@ -99,9 +99,8 @@ class NmfMld(Detector):
         floor = np.sqrt(noise_floor(power))
         spectra, atoms = np.sqrt(power) / floor, normalised(self.weights["atoms"] / floor)
         quiet = np.sqrt(quiet_frames(power)) / floor
-        noise = np.stack(
-            [part.mean(axis=0) for part in np.array_split(quiet, min(self.noise_atoms, len(quiet)))]
-        )
+        parts = np.array_split(quiet, min(self.noise_atoms, len(quiet)))
+        noise = np.stack([part.mean(axis=0) for part in parts])
         classes = self.weights["classes"]
         gains = semi_supervised(spectra, atoms, noise, classes, self.iterations) / len(floor)
         per_class, around = np.log1p(10 * gains @ classes), smoothed(gains, 25)

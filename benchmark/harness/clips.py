@@ -29,7 +29,7 @@ class Clip(NamedTuple):
     @property
     def key(self) -> str:
         """Changes whenever the audio does."""
-        return digest(self.sha256, self.start, self.duration, self.without)
+        return digest(self.sha256, self.sample_rate, self.start, self.duration, self.without)
 
     def read(self, sample_rate: int, start: int = 0, stop: Seconds | None = None) -> Audio:
         first = self.start + start

@@ -42,7 +42,7 @@ def score_trials(
     tasks = []
     for own, (step, inputs) in zip(systems.values(), steps):
         system, fitted = own[0].system, own[0].fitted
-        has_scores = harness.keeps_frame_scores and fitted and fitted.decoder
+        has_scores = harness.wants_psds and fitted and fitted.decoder
         if has_scores and not output.recall(step, inputs):
             output.claim({step: [step]})
         outputs = system.path if system.source.kind == "outputs" else None

@@ -32,7 +32,7 @@ class Harness:
     """The kind of metric that decoders are tuned for, or `accuracy` for classifiers."""
     detections: str = "detections/"
     """Where each system's folder of events goes."""
-    keeps_frame_scores: bool = True
+    wants_psds: bool = True
 
     def run(self, trials: Sequence[Trial]) -> None:
         """Bring each trial to its end, or to its error. Finished outputs have nothing to run."""
@@ -151,9 +151,9 @@ class Harness:
 
     def _detect_step(self, trial: Trial, clip: Clip) -> tuple[str, str]:
         step = f"detect/{trial.system.file_name}/{clip.name}"
-        return step, digest(trial.inputs, clip.key, self.detections, self.keeps_frame_scores)
+        return step, digest(trial.inputs, clip.key, self.detections, self.wants_psds)
 
     def _files(self, trial: Trial, clip: Clip) -> list[str]:
         name = f"{trial.system.file_name}/{clip.name}"
-        scores = [f".sedbench/frame_scores/{name}.npz"] * self.keeps_frame_scores
+        scores = [f".sedbench/frame_scores/{name}.npz"] * self.wants_psds
         return [f"{self.detections}{name}.txt", *scores]

@@ -38,6 +38,11 @@ class Trial:
     """The detector's time for each clip that is done."""
     error: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.curriculum:  # a detector hears its clips at the rate that it was trained at
+            rate = self.curriculum.full.training.sample_rate
+            self.clips = [clip._replace(sample_rate=rate) for clip in self.clips]
+
     @cached_property
     def name(self) -> str:
         return self.system.file_name + (f"/{safe_name(self.fold)}" if self.fold else "")

@@ -170,3 +170,5 @@ def _opened(path: PathLike) -> Iterator[soundfile.SoundFile]:
     except soundfile.LibsndfileError as error:
         reason = error.error_string if Path(path).exists() else "No such file."
         raise SedbenchError(f"{path}: cannot be read as audio. {reason}") from None
+    except UnicodeEncodeError:
+        raise SedbenchError(f"{os.fspath(path)!a}: this name is not UTF-8. Rename it.") from None

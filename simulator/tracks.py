@@ -21,7 +21,9 @@ from .scene import Sound, highest_sum, stretched
 from .scheduling import NoRoomError, Slot, schedule
 from .settings import POLYPHONY_LIMITS
 
+_DRAWN_PER_EVENT = ("ebr", "pitch", "stretch", "fade", "max_length")
 _DRAWS_OF_SOUNDS = 20
+_DRAWS_WITH_THE_SAME_CLASSES = 5
 _INTERVALS_BEFORE_START = 8
 
 
@@ -29,6 +31,8 @@ class Cue(NamedTuple):
     """An event that has its class and its track, and as yet no sound."""
 
     label: str
+    labels: Distribution
+    """What the label was drawn from."""
     settings: Settings
     start: Samples
     end: Samples
@@ -90,6 +94,8 @@ class EventDraw:
         missing = math.inf
         for attempt in range(_DRAWS_OF_SOUNDS):
             random = Random(f"{self.key} {attempt}")
+            if attempt >= _DRAWS_WITH_THE_SAME_CLASSES:  # chance gave one class too many
+                cues = [cue._replace(label=cue.labels(random.random())) for cue in cues]
             bag = _Bag(self.library, random)
             sounds = [self._excerpt(cue, bag.take(cue.label, self._room(cue))) for cue in cues]
             slots = [
@@ -142,7 +148,7 @@ class EventDraw:
     def _counted(self, label: Distribution, settings: Settings, count: float) -> Iterator[Cue]:
         window = self._window(settings)
         for _ in range(round(count)):
-            yield self._cue(label(self.random.random()), settings, window, None)
+            yield self._cue(label, settings, window, None)
 
     def _timed(
         self,
@@ -161,7 +167,7 @@ class EventDraw:
         onset = window[0] - int((1 + self.random.random()) * lead)
         while (onset := onset + draw()) < window[1]:
             if onset >= window[0]:
-                cue = self._cue(label(self.random.random()), settings, window, onset)
+                cue = self._cue(label, settings, window, onset)
                 shortest = min(self.library[cue.label], key=lambda sound: sound.length)
                 if onset + self._reserved(cue, self._excerpt(cue, shortest)[0]) <= window[1]:
                     yield cue
@@ -175,7 +181,8 @@ class EventDraw:
         for event, onset, ebr in zip(model.events, onsets, model.ebrs):
             following = bisect_left(onsets, max(onset + 1, self._samples(event.offset)))
             end = onsets[following] if following < len(onsets) else self.length
-            cue = self._cue(self._known(event.label), self.design.scene, (onset, end), onset)
+            label = distribution(self._known(event.label))
+            cue = self._cue(label, self.design.scene, (onset, end), onset)
             room = self._room(cue)
             sound, is_cut = self._excerpt(cue, bag.take(cue.label, room), room)
             events.append(DrawnEvent(cue._replace(ebr_offset=ebr), sound, is_cut, onset))
@@ -185,10 +192,15 @@ class EventDraw:
         return events
 
     def _cue(
-        self, label: str, settings: Settings, window: tuple[Samples, Samples], onset: Samples | None
+        self,
+        label: Distribution,
+        settings: Settings,
+        window: tuple[Samples, Samples],
+        onset: Samples | None,
     ) -> Cue:
-        keys = "ebr", "pitch", "stretch", "fade", "max_length"
-        return Cue(label, settings, *window, onset, 0, {key: self.random.random() for key in keys})
+        drawn = label(self.random.random())
+        quantiles = {key: self.random.random() for key in _DRAWN_PER_EVENT}
+        return Cue(drawn, label, settings, *window, onset, 0, quantiles)
 
     def _window(self, settings: Settings) -> tuple[Samples, Samples]:
         start, end = self._draw(settings, "start"), self._draw(settings, "end")
@@ -247,7 +259,8 @@ class EventDraw:
             advice = f"They would fit if their tracks were {math.ceil(seconds)} s longer"
         else:
             count = int(len(cues) * self.duration / (self.duration + seconds))
-            nec = f" (nec = {count // len(self.library)})" if self.recipe.nec is not None else ""
+            per_class = count // len(self.library)
+            nec = f" (nec = {per_class})" if per_class and self.recipe.nec is not None else ""
             advice = (
                 f"They would fit with duration = {math.ceil(self.duration + seconds)}, "
                 f"and this duration holds about {count} events{nec}"

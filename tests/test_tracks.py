@@ -66,6 +66,12 @@ def test_onsets_that_give_way_to_a_limit_are_counted(plain, tmp_path):
     assert 0 < int(rows(split / "scenes.csv")[0]["measured_moved"]) < len(times)
 
 
+def test_an_unlucky_draw_of_classes_does_not_fail_a_stream(plain):
+    # Three seconds hold five events of one class, and chance often gives one class more.
+    drawn = layouts(plain | {"count": 9, "duration": 3, "start": 0}, 100)
+    assert {len(times) for times in drawn} == {9}
+
+
 def test_intervals_shorter_than_the_sounds_are_refused(plain):
     with pytest.raises(SedbenchError, match="Intervals of about"):
         stream(plain | {"interval": 0.1})

@@ -1,5 +1,7 @@
 """The entry point. Commands import what they use only when they run."""
 
+import atexit
+import gc
 import importlib
 import logging
 import sys
@@ -12,6 +14,10 @@ for _module in ("studies", "scoring", "analysing"):
 
 
 def main() -> None:
+    # Looking for garbage among freshly imported modules, and again at exit, takes a fifth of a
+    # short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("sedbench")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

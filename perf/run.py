@@ -17,7 +17,8 @@ from timing import real_sounds
 
 def side_by_side(rows):
     for what, peer, ours, target in rows:
-        yield what, peer, ours, f"{peer / ours:,.1f}x", f"target {target}x" if target else None
+        ratio = (f"{peer / ours:,.1f}x", f"target {target}x") if target else ()
+        yield what, peer if target else None, ours, *ratio
 
 
 def usages(*groups):

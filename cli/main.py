@@ -14,7 +14,7 @@ for _module in ("studies", "scoring", "analysing"):
 
 
 def main() -> None:
-    # Looking for garbage among freshly imported modules, and again at exit, takes a fifth of a
+    # Looking for garbage among freshly imported modules, and again at exit, takes a seventh of a
     # short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -1,6 +1,7 @@
 """Every way to plug a detector in, to fail, and to run again."""
 
 import json
+import os
 import shutil
 import sys
 from collections import Counter
@@ -256,3 +257,17 @@ def test_the_examples_of_the_docs_find_events(workspace, scenes):
     scores = score(scenes / "annotation", detect(scenes, "out", detectors=systems))
     assert scores["cnn"]["onset_f"] > 0.7
     assert scores["perl"]["onset_recall"] > 0.2  # it knows one class of the three
+
+
+def test_a_detector_gets_one_thread_unless_it_asks_for_more_to_fit(workspace, scenes, monkeypatch):
+    class Threads:
+        def fit(self, training):
+            self.fitted_with = os.environ["OMP_NUM_THREADS"]
+
+        def detect(self, audio, sample_rate):
+            return [(0, 1, f"{self.fitted_with} then {os.environ['OPENBLAS_NUM_THREADS']}")]
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "64")
+    systems = {"plain": Threads, "wide": {"spec": Threads, "threads": 3}}
+    folders = detect(scenes, "out", detectors=systems)
+    assert [events(min(f.iterdir()))[0][2] for f in folders.values()] == ["1 then 1", "3 then 1"]

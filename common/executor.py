@@ -148,9 +148,3 @@ def open_executor(jobs: int | None = None, scheduler: str | None = None) -> Exec
     if hasattr(os, "sched_getaffinity"):
         return LocalExecutor(jobs or len(os.sched_getaffinity(0)))
     return LocalExecutor(jobs or os.cpu_count() or 1)
-
-
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    items = iter(items)
-    while batch := list(islice(items, size)):
-        yield batch

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ..common.audio import audio_files
+from ..common.batches import batched
 from ..common.errors import SedbenchError, listing, suggestion
-from ..common.executor import Executor, batched
+from ..common.executor import Executor
 from ..common.files import clip_name, digest
 from ..common.meta import MetaRow, read_meta
 from ..common.progress import progress

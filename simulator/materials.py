@@ -1,9 +1,7 @@
 """Everything that a recipe's scenes are made of, read once and divided so that nothing leaks."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.executor import Executor
@@ -13,6 +11,7 @@ from .imitation import Model, read_models
 from .library import Entry, divide, read_folder, refuse_shared, relabel
 from .recipe import Backgrounds, SceneRecipe, Texture
 from .scene import Sound, Source
+from .settings import constants
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def load_materials(recipe: SceneRecipe, executor: Executor) -> Materials:
     )
     responses = {
         path: [entry.sound.source for entry in read_folder(Path(path), rate, executor)]
-        for path in _leaves(recipe.reverb)
+        for path in constants(recipe.reverb)
         if isinstance(path, str) and path != "none"
     }
     models = read_models(recipe.imitate, recipe.rename) if recipe.imitate else {}
@@ -113,7 +112,7 @@ def _backgrounds(
         return [], []
     backgrounds = read_backgrounds(recipe.backgrounds, recipe.sample_rate, executor)
     if not recipe.test_backgrounds:
-        return _divided(backgrounds, recipe, [str(name) for name in _leaves(recipe.background)])
+        return _divided(backgrounds, recipe, [str(name) for name in constants(recipe.background)])
     test = read_backgrounds(recipe.test_backgrounds, recipe.sample_rate, executor)
     refuse_shared(*([each.stretches[0] for each in side] for side in (backgrounds, test)))
     return backgrounds, test
@@ -136,12 +135,3 @@ def _divided(
     if recipe.test_share in (0, 1) and not recipe.test_sounds:
         return ([], backgrounds) if recipe.test_share else (backgrounds, [])
     return divide_backgrounds(backgrounds, recipe.seed, test_names)
-
-
-def _leaves(setting: Any) -> Iterator[Any]:
-    """Every constant in a setting."""
-    if isinstance(setting, dict | list):
-        for part in setting.values() if isinstance(setting, dict) else setting:
-            yield from _leaves(part)
-    elif setting is not None:
-        yield setting

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..common.audio import audio_files
+from ..common.batches import batched
 from ..common.errors import SedbenchError
-from ..common.executor import Executor, batched
+from ..common.executor import Executor
 from ..common.files import PathLike, file_digest, read_json, visible_files
 from ..common.output import OutputFolder, require_space
 from ..common.progress import progress

@@ -5,7 +5,7 @@ for each level of polyphony. Settings keep the form that they have in TOML.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +30,15 @@ def is_per_polyphony(given: Any) -> bool:
         and bool(given)
         and all(key in POLYPHONY_LIMITS or key.isdecimal() for key in given)
     )
+
+
+def constants(value: Any) -> Iterator[Any]:
+    """Every constant in a value of nested tables and lists."""
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from constants(part)
+    elif value is not None:
+        yield value
 
 
 def setting(

@@ -12,7 +12,7 @@ from ..benchmark.metrics.pairing import find_clips, name_key
 from ..benchmark.metrics.tolerances import Tolerances
 from ..benchmark.scoring.clip_tables import read_durations, read_scene_table
 from ..benchmark.scoring.score_files import Summary, SystemScores, summarise, write_scores
-from ..benchmark.scoring.scorer import Scorer, Spread, read_clips
+from ..benchmark.scoring.scorer import Scorer, Spread, read_reference
 from ..common.annotations import Annotations
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.files import PathLike
@@ -51,7 +51,7 @@ def score(
     reference, rename = Path(reference).expanduser(), rename or {}
     systems = _named(estimates)
     with _spreading(jobs, scheduler) as spread:
-        truth = read_clips(reference, spread)
+        truth = read_reference(reference, spread)
         if not truth.events.files:
             raise SedbenchError(f"{reference} lists no clips.")
         seconds = read_durations(durations) if durations else None

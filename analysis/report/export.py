@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import jinja2
 
-from ...common.files import PathLike, write_text, writing
+from ...common.files import PathLike, write_bytes, write_text
 from ...common.output import OutputFolder
 from ...common.tables import write_csv
 from .document import Picture, Row, Section, Table
@@ -80,8 +80,8 @@ def page(**content: object) -> Writer:
 def attachments(sections: Sequence[Section]) -> Iterator[tuple[str, Writer]]:
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Picture):
-            yield f"figures/{block.name}.png", partial(_write_bytes, content=block.png)
-            yield f"figures/{block.name}.pdf", partial(_write_bytes, content=block.pdf)
+            yield f"figures/{block.name}.png", partial(write_bytes, content=block.png)
+            yield f"figures/{block.name}.pdf", partial(write_bytes, content=block.pdf)
         elif isinstance(block, Table):
             yield f"tables/{block.name}.csv", csv_file(block.rows)
             latex = _templates.get_template("table.tex.j2").render(table=block)
@@ -96,8 +96,3 @@ def write_files(folder: PathLike, files: Mapping[str, Writer]) -> Path:
             write(output.path / name)
         output.sweep(_STEP)
     return output.path
-
-
-def _write_bytes(path: Path, content: bytes) -> None:
-    with writing(path) as unfinished:
-        unfinished.write_bytes(content)

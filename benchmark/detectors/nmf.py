@@ -124,8 +124,8 @@ class ConvolutiveNmf(Detector):
         patches = self.by_class(
             training, lambda audio: with_context(_at_unit_level(self._power(audio) ** 0.5), offsets)
         )
-        seed = training.seed
-        return self.dictionary([(prototypes(p, self.atoms, seed), label) for label, p in patches])
+        atoms = [(prototypes(each, self.atoms, training.seed), label) for label, each in patches]
+        return self.dictionary(atoms)
 
     def score(self, audio: Audio) -> Features:
         power = self._power(audio)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.audio import audio_info, read_audio
+from ...common.batches import batched
 from ...common.errors import SedbenchError
-from ...common.executor import Executor, batched
+from ...common.executor import Executor
 from ...common.files import digest, file_digest
 from ...common.units import Audio, Seconds, to_samples
 

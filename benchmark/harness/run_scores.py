@@ -11,7 +11,7 @@ import numpy as np
 from ...common.annotations import read_annotation_files
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable
-from ...common.files import digest, writing
+from ...common.files import digest, write_bytes
 from ...common.output import OutputFolder
 from ...common.progress import log, progress
 from ...common.tables import write_csv
@@ -99,8 +99,7 @@ def _score(reference: EventTable, task: _Task) -> SystemScores | str:
     if not task.psds.exists():
         durations = {each.clip.name: each.clip.duration for each in task.assignments}
         curves = psds(reference, _StoredScores(task.assignments), durations)
-        with writing(task.psds) as partial_file:
-            partial_file.write_bytes(pickle.dumps(curves))
+        write_bytes(task.psds, pickle.dumps(curves))
     return SystemScores(evaluation, pickle.loads(task.psds.read_bytes()))
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from ...common.executor import Executor, batched
+from ...common.batches import batched
+from ...common.executor import Executor
 from ...common.files import digest, file_digest
 from ...common.output import OutputFolder
 from ...common.progress import progress

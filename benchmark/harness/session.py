@@ -16,7 +16,7 @@ from ...common.annotations import format_events
 from ...common.audio import resample
 from ...common.errors import SedbenchError
 from ...common.events import Event
-from ...common.files import write_text, writing
+from ...common.files import write_bytes, write_text, writing
 from ...common.units import Audio, Seconds
 from ..detectors.sharing import FeatureStore
 from ..frame_scores import FrameScores
@@ -198,8 +198,7 @@ class Session:
         except Exception as error:
             print(f"This detector cannot be pickled ({error}), so one process does all its work.")
             return False
-        with writing(self.setup.state) as partial:
-            partial.write_bytes(state)
+        write_bytes(self.setup.state, state)
         return True
 
 

@@ -5,7 +5,7 @@ import importlib.util
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +15,7 @@ from pydantic import Field, ValidationInfo, model_validator
 from ...common.errors import SedbenchError, suggestion
 from ...common.files import digest, file_digest, safe_name, visible_files
 from ...common.limits import SYSTEMS, check_limit
-from ...simulator.settings import Table, resolve_path
+from ...simulator.settings import Table, constants, resolve_path
 from ..detectors.catalogue import BUNDLED, NEEDS_TORCH
 
 ENTRY_POINTS = "sedbench.detectors"
@@ -101,8 +101,9 @@ class System(Table):
         named = [source.target]
         if source.kind == "command":
             named += source.words() + Spec("command", self.settings.get("fit", "")).words()
+        named += [str(each) for each in constants(self.settings) if isinstance(each, str | Path)]
         # Any text may come here, and unlike Path's methods these two raise for none.
-        texts = map(os.path.expanduser, (*named, *_texts(self.settings)))
+        texts = map(os.path.expanduser, named)
         files: list[Any] = list(filter(os.path.isfile, (self.folder / text for text in texts)))
         if source.kind == "model" and self.path.is_dir():
             files += visible_files(self.path).values()
@@ -167,11 +168,3 @@ def _check_system(system: System) -> None:
         program = source.words()[0]
         if not shutil.which(program) and not shutil.which(system.folder / program):
             raise SedbenchError(f"{system.name}: cannot find or run the program '{program}'.")
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str | Path):
-        yield str(value)
-    elif isinstance(value, dict | list | tuple):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)

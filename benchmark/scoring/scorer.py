@@ -13,6 +13,7 @@ from ...common.annotations import (
     read_annotation_files,
     read_annotations,
 )
+from ...common.batches import batched
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable, Indices, factorise
 from ...common.progress import log
@@ -34,7 +35,7 @@ _FRAME_FILES_PER_BATCH = 300
 _LABELS_NAMED = 20
 
 
-def read_clips(path: Path, spread: Spread) -> Annotations:
+def read_reference(path: Path, spread: Spread) -> Annotations:
     """As `read_annotations`, with a large folder shared out."""
     if not path.is_dir():
         return read_annotations(path)
@@ -130,7 +131,7 @@ class Scorer:
             order = self._pair(path, list(files), complete=True).argsort()
             paths = [paths[row] for row in order]
         labels: dict[str, None] = {}
-        batches = self.spread(read_frame_files, _batches(paths, _FRAME_FILES_PER_BATCH))
+        batches = self.spread(read_frame_files, list(batched(paths, _FRAME_FILES_PER_BATCH)))
         for file, frames in zip(paths, chain.from_iterable(batches)):
             renamed = self._renamed(frames.labels)
             if len(set(map(name_key, renamed))) < len(renamed):
@@ -172,9 +173,5 @@ class Scorer:
 
 
 def _read_folder(files: dict[str, str], spread: Spread) -> EventTable:
-    batches = [dict(batch) for batch in _batches(list(files.items()), _EVENT_FILES_PER_BATCH)]
+    batches = [dict(batch) for batch in batched(files.items(), _EVENT_FILES_PER_BATCH)]
     return concatenate(list(spread(read_annotation_files, batches)))
-
-
-def _batches(items: list[Any], size: int) -> list[list[Any]]:
-    return [items[first : first + size] for first in range(0, len(items), size)]

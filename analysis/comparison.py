@@ -69,7 +69,7 @@ def compare(
     source, run = _locate(scores)
     info = run.info
     columns = open_scores(source)
-    present = set(columns.texts("system"))
+    present = columns.distinct("system")
     # A recipe may name systems that failed, or that the command line replaced.
     left_out = [name for name in _names(exclude) if name not in info.failures]
     left_out = left_out or [name for name in info.recipe.exclude or () if name in present]

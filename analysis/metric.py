@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from ..common.tables import column_key
+from ..common.cells import column_key
 
 DEFAULT_METRICS = ("onset_f_macro", "score", "accuracy")
 KINDS = ("onset", "event", "segment", "intersection")

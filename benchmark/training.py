@@ -108,7 +108,7 @@ def simulated_curriculum(recipe: SceneRecipe, materials: Materials) -> Curriculu
     def stream(split: str, entries: list[Entry]) -> Stream:
         replications = recipe.replications.get("dev") or 1
         scenes = Stream(Split(split, recipe, materials.for_training(entries), replications))
-        first = [scenes.scene(index) for index in range(min(len(scenes), _SCENES_TO_SAMPLE))]
+        first = [scenes.draft(index) for index in range(min(len(scenes), _SCENES_TO_SAMPLE))]
         # A recipe with few conditions still has to show each class often enough.
         events = max(1, fmean(len(scene.events) for scene in first))
         least = math.ceil(_LEAST_EVENTS_PER_CLASS * len(scenes.labels) / events)

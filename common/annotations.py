@@ -2,18 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
+from .cells import count_numbers, is_missing
 from .columns import EventColumns, find_event_columns, is_event_header, names_a_label
 from .errors import SedbenchError
-from .events import Event, EventTable, Times, factorise, first_bad_time
-from .files import PathLike, clip_name, is_audio_name, read_text, visible_files
-from .tables import TextTable, count_numbers, is_missing, read_table
+from .events import Event, EventTable, Gathering, first_bad_time
+from .files import PathLike, clip_name, is_audio_name, read_pieces, visible_files
+from .tables import TextTable
+from .unread_columns import Groupings, UnreadColumns
 
 _NOT_ANNOTATIONS = re.compile(
     r"(^|/)(readme|licen[cs]e|notes?|changelog)(\.\w+)?$|\.(md|log|png|pdf|py|bak)$|~$",
@@ -21,17 +21,6 @@ _NOT_ANNOTATIONS = re.compile(
 )
 _ANNOTATION_SUFFIX = re.compile(r"(\.Table\.\d+\.selections)?\.[^\W\d_]\w*$")
 _JAMS_NAMESPACES = ("scaper", "tag_", "segment_open")
-
-
-@dataclass
-class _Rows:
-    """One file's events. A table of many clips has `clips`, empty ones too, and `clip` per row."""
-
-    onset: Times
-    offset: Times
-    label: list[str]
-    clips: list[str] | None = None
-    clip: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -45,14 +34,9 @@ def read_annotations(path: PathLike) -> Annotations:
     """Read one clip's file, a folder of those, or one table with a column of file names."""
     if Path(path).is_dir():
         return Annotations(read_annotation_files(annotation_files(path)), one_table=False)
-    rows = _read_rows(path)
-    if rows.clips is None:
-        name = _annotated_clip(Path(path).name)
-        return Annotations(_gather({name: rows}), one_table=False)
-    files, file = factorise([*rows.clips, *rows.clip])
-    labels, label = factorise(rows.label)
-    events = EventTable(files, labels, file[len(rows.clips) :], label, rows.onset, rows.offset)
-    return Annotations(events, one_table=True)
+    events = Gathering()
+    groupings = _read(path, events, _annotated_clip(Path(path).name), may_name_clips=True)
+    return Annotations(replace(events.table(), groupings=groupings or {}), groupings is None)
 
 
 def read_events(path: PathLike) -> list[Event]:
@@ -60,16 +44,13 @@ def read_events(path: PathLike) -> list[Event]:
     return read_annotation_files({"": path}).by_file()[""]
 
 
-def read_annotation_files(paths: dict[str, str] | dict[str, PathLike]) -> EventTable:
+def read_annotation_files(paths: Mapping[str, PathLike]) -> EventTable:
     """One table from a file for each clip."""
-    per_clip = {name: _read_rows(path) for name, path in paths.items()}
-    for name, rows in per_clip.items():
-        if rows.clips is not None and len(rows.clips) > 1:
-            raise SedbenchError(
-                f"{paths[name]} has the events of several clips, where one clip's are expected. "
-                "Give such a table by its own path."
-            )
-    return _gather(per_clip)
+    events = Gathering()
+    events.add_files(list(paths))
+    for clip, path in paths.items():
+        _read(path, events, clip, may_name_clips=False)
+    return events.table()
 
 
 def annotation_files(folder: PathLike) -> dict[str, str]:
@@ -77,7 +58,7 @@ def annotation_files(folder: PathLike) -> dict[str, str]:
     if (Path(folder) / "annotation").is_dir():
         folder = Path(folder) / "annotation"
     found: dict[str, str] = {}
-    for name, path in visible_files(folder).items():
+    for name, path in visible_files(folder):
         if is_audio_name(name) or _NOT_ANNOTATIONS.search(name):
             continue
         clip = _annotated_clip(name)
@@ -88,23 +69,6 @@ def annotation_files(folder: PathLike) -> dict[str, str]:
     if not found:
         raise SedbenchError(f"{folder} holds no annotation files.")
     return found
-
-
-def concatenate(parts: Sequence[EventTable]) -> EventTable:
-    """One table from those of different clips."""
-    labels, codes = factorise([label for part in parts for label in part.labels])
-    first_file = accumulate((len(part.files) for part in parts), initial=0)
-    first_label = accumulate((len(part.labels) for part in parts), initial=0)
-    return EventTable(
-        files=[file for part in parts for file in part.files],
-        labels=labels,
-        file=np.concatenate([part.file + first for part, first in zip(parts, first_file)]),
-        label=codes[
-            np.concatenate([part.label + first for part, first in zip(parts, first_label)])
-        ],
-        onset=np.concatenate([part.onset for part in parts]),
-        offset=np.concatenate([part.offset for part in parts]),
-    )
 
 
 def format_events(events: Iterable[Event], prefix: str = "") -> str:
@@ -123,39 +87,46 @@ def _annotated_clip(file_name: str) -> str:
     return clip_name(_ANNOTATION_SUFFIX.sub("", file_name))
 
 
-def _gather(per_clip: dict[str, _Rows]) -> EventTable:
-    parts = per_clip.values()
-    labels, label = factorise([label for rows in parts for label in rows.label])
-    return EventTable(
-        files=list(per_clip),
-        labels=labels,
-        file=np.repeat(np.arange(len(parts)), [len(rows.label) for rows in parts]),
-        label=label,
-        onset=np.concatenate([rows.onset for rows in parts]),
-        offset=np.concatenate([rows.offset for rows in parts]),
-    )
-
-
-def _read_rows(path: PathLike) -> _Rows:
-    text = read_text(path)
-    if text.lstrip().startswith("{"):
-        return _read_jams(path, text)
-    table = read_table(path, numbers_per_row=2, text=text)
-    if "#" in text or "\\" in text:
-        table.keep([i for i, row in enumerate(table.rows) if not _is_remark(row)])
-    if not table.rows:
-        return _Rows(np.empty(0), np.empty(0), [])
+def _read(path: PathLike, events: Gathering, clip: str, may_name_clips: bool) -> Groupings | None:
+    """Add a file's events as those of `clip`. Gives None if its rows name their own clips."""
+    pieces = read_pieces(path)
+    top = next(pieces, "")
+    if top.lstrip().startswith("{"):
+        events.add_table(replace(_read_jams(path, top + "".join(pieces)), files=[clip]))
+        return {}
+    table = TextTable(path, 2, chain([top], pieces))
+    table.leave_out(_is_remark)
+    if not table.rows and not table.whole().rows:
+        events.add_files([clip])
+        return {}
     columns = find_event_columns(table)
-    clips = None if columns.file is None else _take_clips(table, columns, columns.file)
-    onset, offset = columns.times(table.numbers)
-    if fault := first_bad_time(onset, offset):
-        raise table.error(*fault)
-    label = table.texts(columns.label)
-    if "" in label:
-        raise table.error(label.index(""), "the event has no label.")
-    if columns.file is None:
-        return _Rows(onset, offset, label)
-    return _Rows(onset, offset, label, clips, _clip_names(table, columns.file))
+    unread = UnreadColumns(columns.unread, clips_are_named=columns.file is not None)
+    named: set[str] = set()
+    for block in table.blocks():
+        clips = [] if columns.file is None else _take_clips(block, columns, columns.file)
+        onset, offset = columns.times(block.numbers)
+        if fault := first_bad_time(onset, offset):
+            raise block.error(*fault)
+        label = block.texts(columns.label)
+        if "" in label:
+            raise block.error(label.index(""), "the event has no label.")
+        if may_name_clips and columns.file is not None:
+            events.add_files(clips)
+            events.add_events(_clip_names(block, columns.file), label, onset, offset)
+        else:
+            named.update(clips)
+            events.add_files([clip])
+            events.add_events([clip] * len(label), label, onset, offset)
+        if len(named) > 1:
+            raise SedbenchError(
+                f"{path} has the events of several clips, where one clip's are expected. "
+                "Give such a table by its own path."
+            )
+        try:
+            unread.see(block.texts)
+        except SedbenchError as error:
+            raise SedbenchError(f"{path}: {error}") from None
+    return unread.groupings if columns.file is None else None
 
 
 def _is_remark(row: list[str]) -> bool:
@@ -191,7 +162,7 @@ def _take_clips(table: TextTable, columns: EventColumns, file_column: int) -> li
     return clips
 
 
-def _read_jams(path: PathLike, text: str) -> _Rows:
+def _read_jams(path: PathLike, text: str) -> EventTable:
     try:
         annotations = [
             annotation
@@ -208,5 +179,4 @@ def _read_jams(path: PathLike, text: str) -> _Rows:
                 events.append((time, time + observation["duration"], str(label)))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise SedbenchError(f"{path}: this is not a valid JAMS file ({error!r}).") from None
-    table = EventTable.from_events({str(path): events})
-    return _Rows(table.onset, table.offset, [label for _, _, label in events])
+    return EventTable.from_events({str(path): events})

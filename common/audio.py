@@ -54,7 +54,7 @@ def audio_files(path: PathLike) -> dict[str, str]:
     """The audio files below a folder by relative name, or the one file that `path` is."""
     if Path(path).is_file():
         return {Path(path).name: os.fspath(path)}
-    found = {name: file for name, file in visible_files(path).items() if is_audio_name(name)}
+    found = {name: file for name, file in visible_files(path) if is_audio_name(name)}
     if not found:
         raise SedbenchError(f"{path} holds no audio files.")
     return found

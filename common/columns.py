@@ -1,17 +1,18 @@
 """Which column of an annotation table holds what: by the header, or else by the cells."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from itertools import pairwise
 
 import numpy as np
 
+from .cells import column_key, count_numbers, is_number
 from .errors import SedbenchError
 from .events import Times
 from .files import is_audio_name
-from .tables import TextTable, column_key, count_numbers, is_number
+from .tables import TextTable
 
 # Within a role, an earlier name wins over a later one.
 _NAMES = {
@@ -21,7 +22,8 @@ _NAMES = {
     "label": "event_label label class class_name event_class event annotation species "
     "common_name sound_event sound category tag text description name",
     "file": "filename file_name file audio_file audiofile audio_filename begin_file clip "
-    "audio_id segment_id path filepath file_path audio recording scene",
+    "audio_id segment_id path filepath file_path audio fname file_id clip_id clip_name audio_name "
+    "audio_path wav wav_name wav_file video_id ytid recording recording_id scene",
     "onset_in_file": "file_offset",
     "selection": "selection",
     "view": "view",
@@ -49,6 +51,8 @@ class EventColumns:
     end_unit: float = 1.0
     onset_in_file: int | None = None
     """Raven counts time across a sequence of files, and gives the onset within each apart."""
+    unread: Mapping[int, str] = field(default_factory=dict)
+    """The names of the other columns."""
 
     def times(self, numbers: Callable[[int, str], Times]) -> tuple[Times, Times]:
         """Onsets and offsets in seconds, given a way to read a column and what to call it."""
@@ -71,6 +75,8 @@ def find_event_columns(table: TextTable) -> EventColumns:
                 return _by_header(table, row)
         elif not _only_looks_like_an_event(table, row):
             return _by_cells(table, row)
+    if len(table.rows) < len(table.whole().rows):
+        return find_event_columns(table)
     if is_audio_name(table.rows[-1][0].strip()) and not any(table.rows[-1][1:]):
         return EventColumns(1, 2, 3, file=0)  # nothing but empty clips
     if table.separator == "\t" and not all(map(all, table.rows)):  # lined up with several tabs
@@ -105,6 +111,7 @@ def named_columns(names: Sequence[str]) -> EventColumns:
         onset_unit=_role(names[columns["onset"]])[2],
         end_unit=_role(names[end])[2],
         onset_in_file=columns.get("onset_in_file"),
+        unread={column: name for column, name in enumerate(names) if not _role(name)[0]},
     )
 
 
@@ -145,12 +152,18 @@ def _by_header(table: TextTable, row: int) -> EventColumns:
     except SedbenchError as error:
         raise SedbenchError(f"{table.path}, line {line}: {error}") from None
     if "selection" in roles and "view" in roles:  # Raven repeats a selection for each view
-        last_rows = {selection: i for i, selection in enumerate(table.cells(roles["selection"]))}
-        table.keep(list(last_rows.values()))
+        table.mend(partial(_drop_repeats, column=roles["selection"], seen=set()))
+        columns = replace(columns, unread={})
     if columns.file is None:
         _refuse_unnamed_files(table, names)
-    _join_split_labels(table, len(names), columns.label)
+    table.mend(partial(_join_split_labels, width=len(names), label=columns.label))
     return columns
+
+
+def _drop_repeats(table: TextTable, column: int, seen: set[str]) -> None:
+    rows = {cell: row for row, cell in enumerate(table.cells(column)) if cell not in seen}
+    seen.update(rows)
+    table.keep(list(rows.values()))
 
 
 def _has_row_names(table: TextTable, width: int) -> bool:
@@ -207,7 +220,8 @@ def _by_cells(table: TextTable, first: int) -> EventColumns:
         title = [row for row in range(first) if _is_title(table, row, len(cells))]
         table.keep([row for row in range(len(table.rows)) if row not in title])
     if table.separator == " ":
-        _join_words(table)
+        indexed = len(table.rows) > 1 and _is_index(table.cells(0))
+        table.mend(partial(_join_words, indexed=indexed))
         cells = next(cells for cells in table.rows if _first_time(cells) is not None)
     onset = _first_time(cells) or 0
     if onset == 0 and len(cells) > 3 and is_number(cells[2]) and _is_index(table.cells(0)):
@@ -226,8 +240,9 @@ def _by_cells(table: TextTable, first: int) -> EventColumns:
     if not labels:
         raise table.error(0, "the event has no label.")
     if table.separator == "," and not has_files:
-        _refuse_loose_commas(table, labels[0])
-    return EventColumns(onset, onset + 1, labels[0], file)
+        table.mend(partial(_refuse_loose_commas, label=labels[0]))
+    unread = {column: f"column {column + 1}" for column in labels[1:]}
+    return EventColumns(onset, onset + 1, labels[0], file, unread=unread)
 
 
 def _is_title(table: TextTable, row: int, width: int) -> bool:
@@ -250,9 +265,8 @@ def _is_index(cells: list[str]) -> bool:
     return cells == [str(start + i) for i in range(len(cells))]
 
 
-def _join_words(table: TextTable) -> None:
+def _join_words(table: TextTable, indexed: bool) -> None:
     """Between spaces, the words before the times make one cell, and so do those after."""
-    indexed = len(table.rows) > 1 and _is_index(table.cells(0))
     for cells in table.rows:
         if indexed and len(cells) > 3 and count_numbers(cells[:3]) == 3:
             del cells[0]

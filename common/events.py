@@ -1,12 +1,14 @@
 """Sound events: one at a time, or those of many files as columns."""
 
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .coding import Coding, factorise
 from .errors import SedbenchError
 from .limits import ANNOTATED_SECONDS
 from .units import Seconds
@@ -31,6 +33,8 @@ class EventTable:
     label: Indices
     onset: Times
     offset: Times
+    groupings: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
+    """Of a table that was taken for one clip's, the columns that might say otherwise."""
 
     def __len__(self) -> int:
         return len(self.onset)
@@ -72,11 +76,34 @@ class EventTable:
         return events
 
 
-def factorise(names: Sequence[Any]) -> tuple[list[str], Indices]:
-    """The distinct names in order of appearance, and each name's index among them."""
-    index = {name: i for i, name in enumerate(dict.fromkeys(names))}
-    codes = np.fromiter(map(index.__getitem__, names), np.int64, len(names))
-    return [str(name) for name in index], codes
+class Gathering:
+    """An EventTable in the making, which takes no more memory than the finished one."""
+
+    def __init__(self) -> None:
+        self._file, self._label = Coding(), Coding()
+        self._onset, self._offset = array("d"), array("d")
+
+    def add_files(self, files: Sequence[str]) -> None:
+        self._file.add(files)
+
+    def add_events(
+        self, file: Sequence[str], label: Sequence[str], onset: Times, offset: Times
+    ) -> None:
+        self._file.extend(file)
+        self._label.extend(label)
+        self._onset.frombytes(onset.tobytes())
+        self._offset.frombytes(offset.tobytes())
+
+    def add_table(self, table: EventTable) -> None:
+        self.add_files(table.files)
+        file, label = np.array(table.files, object), np.array(table.labels, object)
+        names = file[table.file].tolist(), label[table.label].tolist()
+        self.add_events(*names, table.onset, table.offset)
+
+    def table(self) -> EventTable:
+        file, label = self._file, self._label
+        times = np.asarray(self._onset), np.asarray(self._offset)
+        return EventTable(file.names, label.names, file.codes, label.codes, *times)
 
 
 def first_bad_time(onset: Times, offset: Times) -> tuple[int, str] | None:

@@ -7,9 +7,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 import webencodings
 
@@ -21,6 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 FORMAT_VERSION = 1
 """Of run folders, JAMS files and saved models."""
 
+_PIECE_BYTES = 1 << 16
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir"}
 # m4a, aac and wma are here so that they get an error, rather than being passed over.
 _AUDIO_SUFFIX = re.compile(
@@ -34,15 +35,23 @@ _UNSAFE_IN_NAME = re.compile(
 
 
 def read_text(path: PathLike) -> str:
-    """The text of a UTF-8 file, or of a UTF-16 one with its byte order mark."""
+    return "".join(read_pieces(path))
+
+
+def read_pieces(path: PathLike) -> Iterator[str]:
+    """The text of a UTF-8 file, or of a UTF-16 one with its byte order mark, a piece at a time."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than the read)
             check_limit(f"{path}: size in bytes", os.fstat(file.fileno()).st_size, TEXT_FILE_BYTES)
-            return webencodings.decode(file.readall(), webencodings.UTF8, errors="strict")[0]
+            pieces = iter(partial(file.read, _PIECE_BYTES), b"")
+            texts: Any = webencodings.iter_decode(pieces, webencodings.UTF8, errors="strict")[0]
+            yield from texts
     except OSError as error:
         raise SedbenchError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise SedbenchError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+        raise SedbenchError(
+            f"{path}: this is not UTF-8 text. Save it as UTF-8, and a spreadsheet as CSV UTF-8."
+        ) from None
 
 
 def read_json(path: PathLike) -> dict[str, Any]:
@@ -65,32 +74,40 @@ def check_format(version: object, path: PathLike) -> None:
         )
 
 
-def visible_files(folder: PathLike) -> dict[str, str]:
-    """Paths of the files below a folder by relative name, sorted the same on every system.
+def visible_files(folder: PathLike) -> Iterator[tuple[str, str]]:
+    """The relative name and the path of each file below a folder, in one order on every system.
 
     Links are followed. Hidden files and the litter of file managers are left out.
     """
-    found: dict[str, str] = {}
 
-    def visit(path: str, prefix: str, parents: frozenset[str]) -> None:
+    def visit(path: str, prefix: str, parents: frozenset[str]) -> Iterator[tuple[str, str]]:
         real = os.path.realpath(path)
         if real in parents:
             return
         with os.scandir(path) as entries:
-            for entry in entries:
-                if entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_FILES:
-                    continue
-                name = prefix + unicodedata.normalize("NFC", entry.name)
-                if entry.is_dir():
-                    visit(entry.path, name + "/", parents | {real})
-                else:
-                    found[name] = entry.path
+            names = [e.name + "/" * e.is_dir() for e in entries if not _is_litter(e.name)]
+        names.sort(key=_composed, reverse=True)
+        start = os.path.join(path, "")  # noqa: PTH118 (a Path costs more than the listing)
+        while names:
+            name = names.pop()
+            if name.endswith("/"):
+                yield from visit(start + name[:-1], prefix + _composed(name), parents | {real})
+            else:
+                yield prefix + _composed(name), start + name
 
     try:
-        visit(os.fspath(folder), "", frozenset())
+        yield from visit(os.fspath(folder), "", frozenset())
     except OSError as error:
         raise SedbenchError(f"{error.filename}: {error.strerror}.") from None
-    return dict(sorted(found.items()))
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES
+
+
+def _composed(name: str) -> str:
+    """macOS spells an accented letter as two characters."""
+    return unicodedata.normalize("NFC", name)
 
 
 def is_audio_name(name: str) -> bool:
@@ -99,7 +116,7 @@ def is_audio_name(name: str) -> bool:
 
 def clip_name(file: str) -> str:
     """A recording's name as tables and folders share it: no audio extension, forward slashes."""
-    return _AUDIO_SUFFIX.sub("", unicodedata.normalize("NFC", file).replace("\\", "/"))
+    return _AUDIO_SUFFIX.sub("", _composed(file).replace("\\", "/"))
 
 
 def safe_name(text: str) -> str:
@@ -114,20 +131,26 @@ def partial_path(path: Path) -> Path:
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """A path to write to that becomes `path` only once it is whole."""
-    partial = partial_path(path)
+    part = partial_path(path)
     try:
-        yield partial
-        partial.replace(path)
+        yield part
+        part.replace(path)
     except BaseException as error:
-        partial.unlink(missing_ok=True)
+        part.unlink(missing_ok=True)
         if isinstance(error, OSError):
             raise SedbenchError(f"Cannot write {path}: {error.strerror or error}.") from None
         raise
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with writing(path) as partial:
-        partial.write_bytes(content)
+    with writing(path) as part:
+        part.write_bytes(content)
+
+
+@contextmanager
+def writing_text(path: Path) -> Iterator[TextIO]:
+    with writing(path) as part, part.open("w", encoding="utf-8", newline="") as file:
+        yield file
 
 
 def write_text(path: Path, text: str) -> None:

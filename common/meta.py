@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from .cells import column_key
 from .files import PathLike, clip_name, is_audio_name
-from .tables import column_key, read_table
+from .tables import TextTable
 
 _NAMES = {
     "file": ("file", "filename", "file_name", "path", "audio"),
@@ -19,7 +20,7 @@ class MetaRow(NamedTuple):
 
 def read_meta(path: PathLike) -> dict[str, MetaRow]:
     """The rows by the name of their clip. A cell that is not there is an empty text."""
-    table = read_table(path, numbers_per_row=0)
+    table = TextTable(path, numbers_per_row=0).whole()
     columns = {"file": 0, "label": 1, "recording": 2}
     for row, cells in enumerate(table.rows):
         if is_audio_name(cells[0].strip()):

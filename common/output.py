@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from .errors import SedbenchError
-from .files import FORMAT_VERSION, PathLike, check_format, partial_path
+from .files import FORMAT_VERSION, PathLike, check_format, partial_path, writing
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, step TEXT, size INTEGER) WITHOUT ROWID;
@@ -100,6 +100,13 @@ class OutputFolder:
         self.claim({name: [name]})
         return self.path / name
 
+    def copy(self, source: PathLike, name: str, inputs: str) -> None:
+        """Copy a file into the folder, unless it is there already from the same `inputs`."""
+        if not self.recall(name, inputs):
+            with writing(self.file(name)) as part:
+                shutil.copyfile(source, part)
+            self.record([(name, inputs, True)])
+
     def record(self, steps: Iterable[tuple[str, str, Any]]) -> None:
         """Note (step, inputs, result) for claimed steps that are now done."""
         with self._ledger as ledger:
@@ -142,7 +149,7 @@ class OutputFolder:
 
     def _size(self, name: str) -> int | None:
         try:
-            return (self.path / name).lstat().st_size
+            return os.lstat(f"{self.path}/{name}").st_size
         except (FileNotFoundError, NotADirectoryError):
             return None
 

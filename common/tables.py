@@ -1,43 +1,68 @@
-"""Delimited text as people save it, and CSV that a spreadsheet will not execute."""
+"""Reading delimited text as people save it."""
 
 import csv
-import gc
 import io
-import math
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .cells import NumberReader, cell_text, count_numbers
+from .coding import Coding, Column
 from .errors import SedbenchError
-from .files import PathLike, read_text, writing
+from .files import PathLike, read_pieces
+from .limits import LINE_CHARACTERS, check_limit
 
+_ROWS_PER_BLOCK = 2000
 _SEPARATORS = "\t;,| "
 _SAMPLED_LINES = 40
-_NUMBER = re.compile(
-    r"\s*[-+\N{MINUS SIGN}]?(?:(?:\d+:){0,2}(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?%?|nan|inf)\s*",
-    re.IGNORECASE,
-)
-_GROUPED = re.compile(r"-?\d{1,3}(?:(?:,\d{3})+\.|(?:\.\d{3})+,)\d+")
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "-"})
-"""How an empty cell is spelt, in lower case."""
 
 
-@dataclass
 class TextTable:
-    """The rows of a file that are not blank, and the line on which each ends."""
+    """A file split at the separator that gives its rows at least `numbers_per_row` numbers.
 
-    path: PathLike
-    separator: str
-    rows: list[list[str]]
-    lines: list[int]
+    It holds one block at a time: `rows` that are not blank, and the `lines` on which they end.
+    The first block is there to show how the file is laid out, and `blocks` moves on from it.
+    """
+
+    def __init__(
+        self, path: PathLike, numbers_per_row: int, pieces: Iterable[str] | None = None
+    ) -> None:
+        self.path = path
+        parts = _whole_lines(path, read_pieces(path) if pieces is None else pieces)
+        top = next(parts)
+        if top and top[0].lower().startswith("sep="):  # Excel's hint
+            top[0] = "\n"
+        self.separator = _choose_separator(top, numbers_per_row)
+        self._later = _split(path, chain(top, chain.from_iterable(parts)), self.separator)
+        self.rows, self.lines = next(self._later)
+        self._mends: list[Callable[[Self], None]] = []
+        self._numbers: dict[int, NumberReader] = {}
+
+    def blocks(self) -> Iterator[Self]:
+        yield self
+        for block in self._later:
+            self.rows, self.lines = block
+            for mend in self._mends:
+                mend(self)
+            yield self
+
+    def whole(self) -> Self:
+        """With all its rows in one block."""
+        rows, lines = [], []
+        for block in self.blocks():
+            rows += block.rows
+            lines += block.lines
+        self.rows, self.lines = rows, lines
+        return self
+
+    def mend(self, change: Callable[[Self], None]) -> None:
+        """Make a change to this block, and to each that follows."""
+        change(self)
+        self._mends.append(change)
 
     def error(self, row: int, problem: str) -> SedbenchError:
         return SedbenchError(f"{self.path}, line {self.lines[row]}: {problem}")
@@ -46,10 +71,21 @@ class TextTable:
         self.rows = [self.rows[row] for row in rows]
         self.lines = [self.lines[row] for row in rows]
 
+    def leave_out(self, is_unwanted: Callable[[list[str]], bool]) -> None:
+        """Of this block, and of each that follows."""
+
+        def change(table: TextTable) -> None:
+            kept = [row for row, cells in enumerate(table.rows) if not is_unwanted(cells)]
+            if len(kept) < len(table.rows):
+                table.keep(kept)
+
+        self.mend(change)
+
     def take_header(self, row: int) -> list[str]:
         """Remove the header, any title above it and its repeats in files that were joined."""
         header = self.rows[row]
-        self.keep([i for i in range(row + 1, len(self.rows)) if self.rows[i] != header])
+        del self.rows[:row], self.lines[:row]
+        self.leave_out(header.__eq__)
         return [cell_text(cell) for cell in header]
 
     def cells(self, column: int) -> list[str]:
@@ -64,51 +100,52 @@ class TextTable:
         return [texts[cell] for cell in cells]
 
     def numbers(self, column: int, name: str) -> NDArray[np.float64]:
-        """A column of numbers with decimal points or decimal commas. An empty cell is NaN."""
-        cells = self.cells(column)
-        try:
-            return np.fromiter(map(float, cells), float, len(cells))
-        except ValueError:
-            pass
-        has_points = any("." in cell and not _GROUPED.fullmatch(cell.strip()) for cell in cells)
-        values = np.empty(len(cells))
-        for row, cell in enumerate(cells):
-            if has_points and "," in cell and "." not in cell:
-                raise self.error(
-                    row, f"{name} '{cell}' is ambiguous: other rows have decimal points."
-                )
-            try:
-                values[row] = parse_number(cell)
-            except ValueError:
-                raise self.error(row, f"{name} '{cell}' is not a number.") from None
-        return values
+        reader = self._numbers.setdefault(column, NumberReader(name))
+        return reader.read(self.cells(column), self.error)
+
+    def coded(self, columns: Sequence[int]) -> tuple[list[Column], NDArray[Any]]:
+        """The texts in these columns of all the blocks, and the line of each row."""
+        codings, lines = [Coding("i") for _ in columns], array("i")
+        for block in self.blocks():
+            lines.fromlist(block.lines)
+            for coding, column in zip(codings, columns):
+                coding.extend(block.cells(column))
+        read = [Column(list(map(cell_text, coding.names)), coding.codes) for coding in codings]
+        return read, np.asarray(lines)
 
 
-def read_table(path: PathLike, numbers_per_row: int, text: str | None = None) -> TextTable:
-    """Split a file at the separator that gives its rows at least that many numbers."""
-    text = read_text(path) if text is None else text
-    lines = io.StringIO(text, newline=None).readlines()
-    if lines and lines[0].lower().startswith("sep="):  # Excel's hint
-        lines[0] = "\n"
-    separator = _choose_separator(lines, numbers_per_row)
+def _whole_lines(path: PathLike, pieces: Iterable[str]) -> Iterator[list[str]]:
+    text = ""
+    for piece in pieces:
+        if text:
+            *lines, text = io.StringIO(text, newline="").readlines()
+            check_limit(f"{path}: characters in a line", len(text), LINE_CHARACTERS)
+            if lines:
+                yield lines
+        text += piece
+    yield io.StringIO(text, newline="").readlines()
+
+
+def _split(
+    path: PathLike, lines: Iterable[str], separator: str
+) -> Iterator[tuple[list[list[str]], list[int]]]:
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
+        lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    table = TextTable(path, separator, [], [])
-    collecting = gc.isenabled()
-    gc.disable()  # it would walk the rows again and again as they pile up, and find nothing
+    rows, ends, end = [], [], 0
     try:
         for row in reader:
+            end = reader.line_num
             if any(row):
-                table.rows.append(row)
-                table.lines.append(reader.line_num)
+                rows.append(row)
+                ends.append(end)
+                if len(rows) == _ROWS_PER_BLOCK:
+                    yield rows, ends
+                    rows, ends = [], []
     except csv.Error as error:
-        line = table.lines[-1] + 1 if table.lines else 1
-        raise SedbenchError(f"{path}, line {line}: cannot be split into cells ({error}).") from None
-    finally:
-        if collecting:
-            gc.enable()
-    return table
+        problem = f"cannot be split into cells ({error})."
+        raise SedbenchError(f"{path}, line {end + 1}: {problem}") from None
+    yield rows, ends
 
 
 def _choose_separator(lines: list[str], numbers_per_row: int) -> str:
@@ -129,54 +166,3 @@ def _choose_separator(lines: list[str], numbers_per_row: int) -> str:
         if counts[separator] * 2 > len(sample):
             return separator
     return max(present, key=counts.__getitem__)
-
-
-def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def count_numbers(cells: Iterable[str]) -> int:
-    return sum(map(is_number, cells))
-
-
-def parse_number(cell: str) -> float:
-    """One number as typed: 1.5, 1,5, 1,234.5, 45 % or the clock time 1:02.5."""
-    text = cell.strip().replace("\N{MINUS SIGN}", "-")
-    if is_missing(text):
-        return math.nan
-    if text.endswith("%"):
-        return parse_number(text[:-1]) / 100
-    if ":" in text and not text.startswith("-"):
-        minutes, _, seconds = text.rpartition(":")
-        return 60 * parse_number(minutes) + parse_number(seconds)
-    if _GROUPED.fullmatch(text):
-        text = text.replace(min(".,", key=text.index), "")
-    return float(text.replace(",", "."))
-
-
-def cell_text(cell: str) -> str:
-    """A cell's text, without the apostrophe that keeps a spreadsheet from running it."""
-    text = unicodedata.normalize("NFC", cell.strip()).replace("\N{NO-BREAK SPACE}", " ")
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
-
-
-def column_key(name: str) -> str:
-    """A column's name without its letter case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with writing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(csv_cell, header))
-        writer.writerows(map(csv_cell, row) for row in rows)
-
-
-def csv_cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return "'" + value if _FORMULA.match(value) and not is_number(value) else value
-    return "" if value != value else value

@@ -58,7 +58,7 @@ def _write(destination: Destination, descriptions: list[_Description]) -> int:
 def _jams_files(paths: Sequence[PathLike]) -> list[Path]:
     files: dict[str, Path] = {}
     for path in map(Path, paths):
-        found = [Path(file) for file in visible_files(path).values()] if path.is_dir() else []
+        found = [Path(file) for _, file in visible_files(path)] if path.is_dir() else []
         found = [file for file in found if file.suffix.lower() == ".jams"]
         if path.is_dir() and not found:
             raise SedbenchError(f"{path} holds no JAMS files.")

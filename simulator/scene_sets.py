@@ -1,6 +1,5 @@
 """A split on disk: its scenes, and the tables that list them."""
 
-import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -11,11 +10,11 @@ from typing import Any
 
 from ..common.annotations import format_events
 from ..common.audio import ENCODINGS
+from ..common.csv_files import write_rows
 from ..common.executor import Executor
-from ..common.files import FORMAT_VERSION, digest, writing
+from ..common.files import FORMAT_VERSION, clip_name, digest, read_text, writing_text
 from ..common.output import OutputFolder, require_space
 from ..common.progress import progress
-from ..common.tables import csv_cell
 from .layouts import Layout, Split
 from .scene import Scene, Source
 from .scene_files import Destination, write_layouts
@@ -59,32 +58,30 @@ class SceneSet:
         prefix = self.destination.prefix
         names = "scenes.csv", "ground_truth.tsv", "durations.tsv"
         with ExitStack() as stack:
-            paths = [stack.enter_context(writing(output.file(prefix + name))) for name in names]
             table, truth, durations = (
-                stack.enter_context(path.open("w", encoding="utf-8", newline="")) for path in paths
+                stack.enter_context(writing_text(output.file(prefix + name))) for name in names
             )
             advance = stack.enter_context(
                 progress(f"Scenes of {self.split.name}", self.split.scene_count)
             )
-            rows = csv.writer(table, lineterminator="\n")
             truth.write("filename\tonset\toffset\tevent_label\n")
             durations.write("filename\tduration\n")
             for number, (scene, row) in enumerate(self._written(output, executor)):
-                if number == 0:
-                    rows.writerow(map(csv_cell, row))
-                rows.writerow(map(csv_cell, row.values()))
+                write_rows(table, [row.values()] if number else [row, row.values()])
                 file = scene.name + ENCODINGS[scene.format].suffix
                 truth.write(format_events(scene.annotation(), f"{file}\t") or f"{file}\t\t\t\n")
                 durations.write(f"{file}\t{scene.duration}\n")
                 advance(1)
 
     def files(self) -> tuple[dict[str, str], dict[str, str]]:
-        """The paths of the audio files and of the annotations, by scene."""
-        sounds, annotations = {}, {}
-        for scene in (scene for layout in self.layouts for scene in layout.scenes):
-            paths = [str(self.destination.root / name) for name in self.destination.names(scene)]
-            sounds[scene.name], annotations[scene.name] = paths[:2]
-        return sounds, annotations
+        """Once written, the paths of the audio files and of the annotations, by scene."""
+        # Drawing the layouts again would take far longer than reading their names back.
+        rows = read_text(self.folder / "durations.tsv").splitlines()[1:]
+        names = {clip_name(name): name for name, _, _ in (row.rpartition("\t") for row in rows)}
+        return (
+            {scene: f"{self.folder}/sound/{name}" for scene, name in names.items()},
+            {scene: f"{self.folder}/annotation/{scene}.txt" for scene in names},
+        )
 
     def _written(
         self, output: OutputFolder, executor: Executor

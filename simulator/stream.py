@@ -48,11 +48,19 @@ class Stream(Sequence[AnnotatedAudio]):
 
     def scene(self, index: int) -> Scene:
         """The description of a scene, with its gains."""
-        replication, place = divmod(range(self._length)[index], len(self._places))
-        cell, version = self._places[place]
-        layout = self._split.layout(replication * len(self._split.versions) + cell)
-        return balance(layout.scenes)[version]
+        versions, own = self._versions(index)
+        return balance(versions)[own]
+
+    def draft(self, index: int) -> Scene:
+        """The same without the gains, which are most of the work."""
+        versions, own = self._versions(index)
+        return versions[own]
 
     def resized(self, length: int) -> "Stream":
         """The same stream with more scenes, or fewer."""
         return Stream(self._split, length)
+
+    def _versions(self, index: int) -> tuple[list[Scene], int]:
+        replication, place = divmod(range(self._length)[index], len(self._places))
+        cell, own = self._places[place]
+        return self._split.layout(replication * len(self._split.versions) + cell).scenes, own

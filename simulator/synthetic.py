@@ -1,6 +1,5 @@
 """The embedded library: synthesised once for a seed, and kept in the user's cache."""
 
-import shutil
 import tempfile
 from contextlib import suppress
 from functools import partial
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..common.audio import write_audio
 from ..common.executor import open_executor
-from ..common.files import cache_folder, digest, file_digest, visible_files, writing
+from ..common.files import cache_folder, digest, file_digest, visible_files
 from ..common.output import OutputFolder
 from ..common.progress import progress
 from ..common.units import to_amplitude
@@ -45,13 +44,8 @@ def synthetic_library(seed: int, jobs: int | None = None) -> Path:
 
 def copy_library(library: Path, output: OutputFolder) -> Path:
     """Put the library into an output folder, whose scenes can then always be rendered again."""
-    if not output.recall("library", library.name):
-        files = {f"library/{name}": path for name, path in visible_files(library).items()}
-        output.claim({"library": list(files)})
-        for name, path in files.items():
-            with writing(output.path / name) as copy:
-                shutil.copyfile(path, copy)
-        output.record([("library", library.name, True)])
+    for name, path in visible_files(library):
+        output.copy(path, f"library/{name}", inputs=library.name)
     return output.path / "library"
 
 

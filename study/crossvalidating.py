@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..benchmark.harness.run_scores import score_trials, write_costs
+from ..benchmark.harness.run_scores import outputs_of, write_costs
 from ..benchmark.harness.runner import Harness
 from ..benchmark.harness.trials import Trial, describe_trials, raise_failures
+from ..benchmark.metrics.pairing import align
+from ..benchmark.metrics.tolerances import Tolerances
 from ..benchmark.recorded.curricula import classification_curriculum, detection_curriculum
 from ..benchmark.recorded.fold_files import (
     write_accuracy,
@@ -17,7 +19,7 @@ from ..benchmark.recorded.fold_files import (
     write_folds,
 )
 from ..benchmark.recorded.folds import Fold, labels_of
-from ..benchmark.scoring.score_files import write_scores
+from ..benchmark.scoring.score_files import read_conditions, summarise, write_scores
 from ..common.events import EventTable
 from ..common.executor import open_executor
 from ..common.files import PathLike, write_json
@@ -63,19 +65,25 @@ def crossval(
             write_folds(folder, folds)
             harness = Harness(folder, executor, protocol.seed, protocol.kind, wants_psds=False)
             harness.run(trials)
-            results = score_trials(reference, labels, trials, harness)
+            outputs = dict(outputs_of(reference, labels, trials, harness))
             inputs = {r.clip.path: r.clip.sha256 for fold in folds for r in fold.train + fold.test}
             manifest = manifest_of(protocol, labels, inputs) | describe_trials(trials)
             write_json(folder.file("run.json"), manifest)
-            if not results:
+            if not outputs:
                 raise_failures(trials, folder.path)
             write_costs(folder, trials)
-            evaluations = {name: s.evaluation for name, s in results.items() if s.evaluation}
+            found = {
+                name: align(reference, events)[1].by_file()
+                for name, (events, _) in outputs.items()
+                if events is not None
+            }
             if classifies:
-                summary = write_accuracy(folder, tested, evaluations)
+                summary = write_accuracy(folder, tested, found)
             else:
-                summary = write_scores(folder, results, write_clips(folder, tested))
-                write_acoustic_scenes(folder, [r for _, r in tested], evaluations)
+                conditions = read_conditions(write_clips(folder, tested), reference)
+                scoring = Tolerances(), executor.map, conditions
+                summary = summarise(write_scores(folder, reference, outputs.items(), *scoring))
+                write_acoustic_scenes(folder, [r for _, r in tested], found)
             result = reported(folder.path, summary)
     raise_failures(trials, folder.path, result)
     return result

@@ -1,16 +1,15 @@
 """Test scenes that were made elsewhere, with their factors read from their names."""
 
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
 from ..common.annotations import annotation_files
 from ..common.audio import audio_files
+from ..common.csv_files import write_csv
 from ..common.errors import SedbenchError, listing
-from ..common.files import clip_name, digest, file_digest, writing
+from ..common.files import clip_name, file_digest
 from ..common.output import OutputFolder, require_space
-from ..common.tables import write_csv
 
 _NAME = re.compile(r"(.+)_(\d+)_ebr_(-?[\d.]+)_nec_(\d+)_poly_([01])")
 _PREFIX = "scenes/test/"
@@ -37,11 +36,7 @@ class GivenScenes:
         """Copy the scenes into the run, which can then be moved and listened to anywhere."""
         for sources, copies in zip((self._sounds, self._annotations), self.files()):
             for source, copy in zip(sources.values(), map(Path, copies.values())):
-                name, inputs = copy.relative_to(output.path).as_posix(), digest(file_digest(source))
-                if not output.recall(name, inputs):
-                    with writing(output.file(name)) as partial:
-                        shutil.copyfile(source, partial)
-                    output.record([(name, inputs, True)])
+                output.copy(source, copy.relative_to(output.path).as_posix(), file_digest(source))
         header = list(self._rows[0])
         write_csv(
             output.file(f"{_PREFIX}scenes.csv"), header, (list(r.values()) for r in self._rows)

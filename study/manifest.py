@@ -15,7 +15,7 @@ from .recipes import Comparing
 _PACKAGES = ("sedbench", "numpy", "scipy", "soundfile", "soxr", "scikit-learn", "python-stretch")
 _RESULTS = (
     *("scores.csv", "class_scores.csv", "matches.csv", "confusions.csv"),
-    *("psd_roc.csv", "acoustic_scenes.csv", "costs.csv", "summary.json"),
+    *("psd_roc.csv", "acoustic_scenes.csv", "costs.csv", "summary.json", "tolerances.json"),
 )
 
 

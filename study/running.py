@@ -6,14 +6,15 @@ from typing import Any
 
 from .. import analysis
 from ..benchmark.harness.clips import read_clips
-from ..benchmark.harness.run_scores import score_trials, write_costs
+from ..benchmark.harness.run_scores import outputs_of, write_costs
 from ..benchmark.harness.runner import Harness
 from ..benchmark.harness.systems import check_systems
 from ..benchmark.harness.trials import Trial, describe_trials, raise_failures
-from ..benchmark.metrics import evaluate
-from ..benchmark.scoring.score_files import Summary, write_scores
+from ..benchmark.metrics.evaluation import metric_names
+from ..benchmark.metrics.tolerances import Tolerances
+from ..benchmark.scoring.outputs import read_folder
+from ..benchmark.scoring.score_files import Summary, read_conditions, summarise, write_scores
 from ..benchmark.training import simulated_curriculum
-from ..common.annotations import read_annotation_files
 from ..common.errors import SedbenchError, suggestion
 from ..common.executor import open_executor
 from ..common.files import PathLike
@@ -62,14 +63,15 @@ def run(
         trials = [Trial(system, clips, curriculum) for system in loaded.systems()]
         harness = Harness(folder, executor, loaded.seed, loaded.kind)
         harness.run(trials)
-        reference, labels = read_annotation_files(annotations), curriculum.full.training.labels
-        results = score_trials(reference, labels, trials, harness)
+        reference = read_folder(annotations.items(), executor.map)
+        outputs = outputs_of(reference, curriculum.full.training.labels, trials, harness)
+        table = read_conditions(test.folder / "scenes.csv", reference)
+        results = write_scores(folder, reference, outputs, Tolerances(), executor.map, table)
         write_manifest(study, folder, **describe_trials(trials))
         if not results:
             raise_failures(trials, folder.path)
         write_costs(folder, trials)
-        summary = write_scores(folder, results, test.folder / "scenes.csv")
-        result = reported(folder.path, summary)
+        result = reported(folder.path, summarise(results))
     raise_failures(trials, folder.path, result)
     return result
 
@@ -82,7 +84,7 @@ def reported(folder: Path, summary: Summary) -> Run:
 def check_comparison(recipe: Comparing, classifies: bool = False) -> None:
     """Refuse now what would fail only after the long steps."""
     check_systems(recipe.detectors, classifies)
-    metrics = ["accuracy"] if classifies else evaluate([], []).pooled()
+    metrics = ["accuracy"] if classifies else metric_names()
     if recipe.metric not in metrics:
         hint = suggestion(recipe.metric, metrics)
         raise SedbenchError(f"metric: there is no '{recipe.metric}'.{hint}")

@@ -5,16 +5,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ..benchmark.metrics.pairing import find_clips, name_key
 from ..benchmark.metrics.tolerances import Tolerances
-from ..benchmark.scoring.clip_tables import read_durations, read_scene_table
-from ..benchmark.scoring.score_files import Summary, SystemScores, summarise, write_scores
-from ..benchmark.scoring.scorer import Scorer, Spread, read_reference
+from ..benchmark.scoring.clip_tables import read_durations
+from ..benchmark.scoring.outputs import OutputReader, read_reference
+from ..benchmark.scoring.parts import Spread, SystemScores, count
+from ..benchmark.scoring.score_files import Summary, read_conditions, summarise, write_scores
 from ..common.annotations import Annotations
+from ..common.coding import Column
 from ..common.errors import SedbenchError, listing, suggestion
+from ..common.events import EventTable
 from ..common.files import PathLike
 from ..common.limits import SYSTEMS, check_limit
 from ..common.progress import log
@@ -48,41 +52,49 @@ def score(
     labels. `per_class` adds an entry named `system/label` for each class.
     """
     rules = Tolerances(collar, offset_ratio, segment, dtc, gtc, convention)
+    _check_paths([reference])
     reference, rename = Path(reference).expanduser(), rename or {}
     systems = _named(estimates)
+    if scheduler:  # its workers stand in folders of their own
+        reference, systems = reference.absolute(), {n: p.absolute() for n, p in systems.items()}
     with _spreading(jobs, scheduler) as spread:
         truth = read_reference(reference, spread)
         if not truth.events.files:
             raise SedbenchError(f"{reference} lists no clips.")
-        seconds = read_durations(durations) if durations else None
+        seconds = read_durations(Path(durations).expanduser()) if durations else None
         if seconds and truth.one_table:
             truth = _with_empty_clips(truth, list(seconds))
         elif not seconds and operating_points and (beside := _beside(reference, "durations.tsv")):
             seconds = read_durations(beside)
         renames = {name_key(old): new for old, new in rename.items()}
         is_one_file = reference.is_file() and not truth.one_table
-        scorer = Scorer(truth.events, is_one_file, rules, seconds, renames, spread)
+        reader = OutputReader(truth.events, is_one_file, seconds, renames, spread)
         if operating_points:
-            points = _operating_points(systems, scorer)
-            results = {name: scorer.score_operating_points(paths) for name, paths in points.items()}
+            points = _operating_points(systems, reader).items()
+            outputs = ((name, reader.read_operating_points(paths)) for name, paths in points)
         else:
-            results = {name: scorer.score(path) for name, path in systems.items()}
-    seen = set(map(name_key, scorer.seen_labels))
-    for old in (old for old in rename if name_key(old) not in seen):
-        log.warning("--map: no system uses '%s'.%s", old, suggestion(old, scorer.seen_labels))
-    if output is not None:
-        from ..common.output import OutputFolder
+            outputs = ((name, reader.read(path)) for name, path in systems.items())
+        if output is None:
+            # Counting alone takes less time than sending the events to another process.
+            counting = spread if scheduler else map
+            results = {name: count(truth.events, each, rules, counting) for name, each in outputs}
+        else:
+            from ..common.output import OutputFolder
 
-        table = Path(scenes) if scenes else _own_scene_table(reference, truth.events.files)
-        with OutputFolder(output) as folder:
-            write_scores(folder, results, table)
+            table = _conditions(scenes, reference, truth.events)
+            with OutputFolder(output) as folder:
+                results = write_scores(folder, truth.events, outputs, rules, spread, table)
+    seen = set(map(name_key, reader.seen_labels))
+    for old in (old for old in rename if name_key(old) not in seen):
+        log.warning("--map: no system uses '%s'.%s", old, suggestion(old, reader.seen_labels))
     return _with_classes(results) if per_class else summarise(results)
 
 
-def _named(estimates: Estimates) -> dict[str, Path]:
+def _named(estimates: Any) -> dict[str, Path]:
     """A system is named after its path, with as much of it as tells the systems apart."""
-    if isinstance(estimates, str | os.PathLike):
+    if isinstance(estimates, str | os.PathLike) or hasattr(estimates, "columns"):
         estimates = [estimates]
+    _check_paths(estimates.values() if isinstance(estimates, Mapping) else estimates)
     check_limit("Systems", len(estimates), SYSTEMS)
     if isinstance(estimates, Mapping):
         given = list(estimates.items())
@@ -99,6 +111,15 @@ def _named(estimates: Estimates) -> dict[str, Path]:
     raise SedbenchError("Two systems have the same name. Name them with NAME=PATH.")
 
 
+def _check_paths(paths: Iterable[object]) -> None:
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise SedbenchError(
+                f"score takes paths, and got a {type(path).__name__}. For events in memory, use "
+                "sedbench.benchmark.evaluate."
+            )
+
+
 def _split_name(estimate: PathLike) -> tuple[str, PathLike]:
     name, equals, path = os.fspath(estimate).partition("=")
     return (name, path) if equals and not Path(estimate).exists() else ("", estimate)
@@ -111,9 +132,9 @@ def _names_for(path: Path) -> list[str]:
     return [folder + name for folder in ["", *folders] for name in (short, path.name)]
 
 
-def _operating_points(systems: dict[str, Path], scorer: Scorer) -> dict[str, list[Path]]:
+def _operating_points(systems: dict[str, Path], reader: OutputReader) -> dict[str, list[Path]]:
     """A folder of outputs is a system. Outputs that were given one by one make one together."""
-    points = {name: scorer.operating_points_in(path) for name, path in systems.items()}
+    points = {name: reader.operating_points_in(path) for name, path in systems.items()}
     if all(points.values()):
         return points
     if any(points.values()):
@@ -141,13 +162,15 @@ def _beside(reference: Path, name: str) -> Path | None:
     return next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
-def _own_scene_table(reference: Path, clips: list[str]) -> Path | None:
+def _conditions(given: PathLike | None, reference: Path, events: EventTable) -> dict[str, Column]:
+    if given:
+        return read_conditions(Path(given).expanduser(), events)
     path = _beside(reference, "scenes.csv")
     try:
-        return path if path and read_scene_table(path, clips) else None
+        return read_conditions(path, events) if path else {}
     except SedbenchError as error:
         log.warning("%s Its columns are left out of scores.csv.", error)
-        return None
+        return {}
 
 
 def _with_classes(results: dict[str, SystemScores]) -> Summary:
@@ -170,8 +193,10 @@ def _spreading(jobs: int | None, scheduler: str | None) -> Iterator[Spread]:
 
             return stack.enter_context(open_executor(jobs, scheduler))
 
-        def spread(task: Callable[[Any], Any], batches: list[Any]) -> Iterable[Any]:
-            return executor().map(task, batches) if scheduler or batches[1:] else map(task, batches)
+        def spread(task: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
+            items = iter(items)
+            first = list(islice(items, 2))
+            return (executor().map if scheduler or first[1:] else map)(task, chain(first, items))
 
         if scheduler or jobs is not None:
             executor()  # a wrong value is refused before any work is done

@@ -72,7 +72,8 @@ def catalogue() -> dict[str, dict[str, str]]:
 
 def fitting_recipe(sounds: Path, test_share: float, executor: Executor) -> dict[str, Any]:
     """The paper's design, with counts and a duration that suit a library."""
-    library = by_class(relabel(read_folder(sounds.expanduser(), _SCAN_RATE, executor), {}, None))
+    entries = read_folder(sounds.expanduser().absolute(), _SCAN_RATE, executor)
+    library = by_class(relabel(entries, {}, None))
     lengths = [[sound.length / _SCAN_RATE + 0.1 for sound in each] for each in library.values()]
     # Fewer events where a class has few sounds to show, or where there are many classes.
     is_rich = min(map(len, lengths)) * (1 - test_share) >= 5

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from sedbench.benchmark.scoring.clip_tables import read_durations, read_scene_table
 from sedbench.benchmark.scoring.frame_files import is_frame_file, read_frame_files
 from sedbench.common.annotations import format_events, read_annotations, read_events
+from sedbench.common.csv_files import write_csv
 from sedbench.common.errors import SedbenchError
-from sedbench.common.tables import read_table, write_csv
+from sedbench.common.tables import TextTable
 
 EVENTS = [(0.5, 1.25, "door slam"), (2.0, 3.5, "cat")]
 CLIPS = {"a": [EVENTS[0]], "b": [], "c 1": [EVENTS[1]]}
@@ -108,6 +109,56 @@ def test_forms_of_one_table(saved, form):
     assert annotations.events.by_file() == CLIPS
 
 
+LONG = [(n + 0.5, n + 1.25, ("door slam", "café")[n % 2]) for n in range(9000)]
+LONG_FORMS = {
+    "tabs": ("", "{0}\t{1}\t{2}\n"),
+    "spaces, index": ("", "{n} {0} {1} {2}\n"),
+    "old Mac": ("", "{0}\t{1}\t{2}\r"),
+    "joined files": ("", "onset;offset;label\r\n{0};{1};{2}\r\n"),
+    "Audacity": ("", "{0}\t{1}\t{2}\n\\\t100.0\t900.0\n"),
+    "R": ('"onset" "offset" "label"\n', '"{n}" {0} {1} {2}\n'),
+    "cells of two lines": ("onset,offset,label,note\n", '{0},{1},{2},"a\nb"\n'),
+    "Raven": (
+        f"{RAVEN}\tSpecies\n",
+        "".join(f"{{n}}\tView {v}\t1\t{{0}}\t{{1}}\t0\t99\t{{2}}\n" for v in range(3)),
+    ),
+    "after many comments": ("# made by hand\n" * 3000, "{0}\t{1}\t{2}\n"),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("form", LONG_FORMS)
+def test_a_long_file_is_read_in_one_way_to_its_end(saved, form, encoding):
+    top, row = LONG_FORMS[form]
+    quote = '"' * (form == "R")
+    rows = (
+        row.format(*times, quote + label + quote, n=n) for n, (*times, label) in enumerate(LONG, 1)
+    )
+    assert read_events(saved((top + "".join(rows)).encode(encoding))) == LONG
+
+
+def test_a_table_may_open_with_thousands_of_empty_clips(saved):
+    text = "".join(f"{n}.wav\n" for n in range(5000)) + "a.wav 0.5 1.25 door slam\n"
+    clips = read_annotations(saved(text)).events.by_file()
+    assert (len(clips), clips["a"]) == (5001, [EVENTS[0]])
+
+
+@pytest.mark.parametrize(
+    ("rows", "last", "message"),
+    [
+        ("0.5\t1.5\ta\n", "3\t2\ta", "line 9001: the offset 2"),
+        ("0.5\t1.5\ta\n", "1,300\t1400\ta", "line 9001: .* ambiguous"),
+        ("0,5\t1,5\ta\n", "1.300\t1400\ta", "line 1: .* ambiguous"),
+        ("0,1,a\n", "2,3,b,c", "line 9001: is 'c' a part"),
+        ("0,1,a\n", "x" * 2_000_000, "characters in a line"),
+    ],
+    ids=range(5),
+)
+def test_faults_are_found_far_down_a_file(saved, rows, last, message):
+    with pytest.raises(SedbenchError, match=message):
+        read_events(saved(rows * 9000 + last))
+
+
 @pytest.mark.parametrize("header", ["", "onset offset label\n"])
 @pytest.mark.parametrize("separator", "\t;, ")
 @pytest.mark.parametrize(
@@ -201,7 +252,7 @@ def test_a_spreadsheet_runs_no_label(tmp_path):
     write_csv(tmp_path / "t.csv", ["label", "n"], [(text, 1) for text in texts])
     cells = [row[0] for row in csv.reader((tmp_path / "t.csv").read_text().splitlines())]
     assert cells[1:] == ["'=1+1", "'@home", "''=quoted", "-6", "plain"]
-    assert read_table(tmp_path / "t.csv", 1).texts(0)[1:] == texts
+    assert TextTable(tmp_path / "t.csv", 1).texts(0)[1:] == texts
 
 
 WORDS = (
@@ -247,7 +298,7 @@ def test_damaged_files_give_valid_content_or_our_error(saved, content):
     with suppress(SedbenchError):
         assert min(read_durations(path).values()) > 0
     with suppress(SedbenchError):
-        assert list(read_scene_table(path, ["a"]).cells) == ["a"]
+        assert all(len(column.cells()) == 1 for column in read_scene_table(path, ["a"]).values())
     with suppress(SedbenchError):
         if is_frame_file(path):
             [frames] = read_frame_files([path])

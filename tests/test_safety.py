@@ -5,10 +5,13 @@ import resource
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 
 import psutil
 import pytest
@@ -16,7 +19,7 @@ from support import ROOT, SEDBENCH, digests, rows, save_recipe, sedbench
 
 from sedbench.common import SedbenchError
 from sedbench.common.output import OutputFolder
-from sedbench.study import analyze, run, simulate
+from sedbench.study import analyze, detect, run, score, simulate
 
 VARYING = "costs.csv", "report/", "logs/", "run.json"
 """These hold times, or the path of the detector's folder."""
@@ -135,34 +138,79 @@ def test_a_run_can_be_moved_unless_its_format_is_newer(undisturbed, recipe, tmp_
             attempt()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(workspace, study, undisturbed):
+@pytest.fixture
+def cluster(workspace):
+    """A real scheduler and two workers. Gives the address, the workers and the bytes carried."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    dask, address = str(Path(sys.executable).with_name("dask")), f"tcp://127.0.0.1:{port}"
+    dask = str(Path(sys.executable).with_name("dask"))
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     (workspace / "nodes").mkdir()
     options = {"cwd": "nodes", "stderr": subprocess.DEVNULL}
-    cluster = [psutil.Popen([dask, "scheduler", "--port", str(port), *local], **options)]
-    worker = [dask, "worker", address, "--nthreads", "1", "--no-nanny", *local]
-    cluster += [psutil.Popen(worker, **options) for _ in range(2)]
+    processes = [psutil.Popen([dask, "scheduler", "--port", str(port), *local], **options)]
     try:
-        wait_until(lambda: all(len(each.net_connections()) > 1 for each in cluster))
-        command = [SEDBENCH, "run", save_recipe(workspace / "r.toml", study), "-o", "out"]
-        process = subprocess.Popen(
-            [*command, "--scheduler", address], stderr=subprocess.PIPE, text=True
-        )
-        wait_until(
-            lambda: process.poll() is not None or any(Path("out").glob("detections/slow/*.txt"))
-        )
-        victim = next((each for each in cluster[1:] if each.children()), cluster[1])
-        orphans = victim.children(recursive=True)
-        victim.kill()
-        errors = process.communicate(timeout=120)[1]
-        assert process.returncode == 0, errors
-        assert all(map(is_gone, orphans))
+        wait_until(lambda: any(each.laddr.port == port for each in processes[0].net_connections()))
+        with counting_relay(port) as (relay, carried):
+            address = f"tcp://127.0.0.1:{relay}"
+            worker = [dask, "worker", address, "--nthreads", "1", "--no-nanny", *local]
+            processes += [psutil.Popen(worker, **options) for _ in range(2)]
+            wait_until(lambda: all(len(each.net_connections()) > 1 for each in processes))
+            yield address, processes[1:], carried
     finally:
-        for each in cluster:
+        for each in processes:
             each.kill()
             each.wait()
+
+
+@contextmanager
+def counting_relay(port):
+    """Passes connections on to a port on loopback, and notes the size of all that they carry."""
+    carried = []
+
+    def pass_on(source, target):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                carried.append(len(data))
+                target.sendall(data)
+        with suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as onward:
+                Thread(target=pass_on, args=(onward, self.request), daemon=True).start()
+                pass_on(self.request, onward)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_address[1], carried
+        server.shutdown()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(workspace, cluster, study, undisturbed):
+    address, workers, _ = cluster
+    command = [SEDBENCH, "run", save_recipe(workspace / "r.toml", study), "-o", "out"]
+    process = subprocess.Popen(
+        [*command, "--scheduler", address], stderr=subprocess.PIPE, text=True
+    )
+    wait_until(lambda: process.poll() is not None or any(Path("out").glob("detections/slow/*.txt")))
+    victim = next((each for each in workers if each.children()), workers[0])
+    orphans = victim.children(recursive=True)
+    victim.kill()
+    errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 0, errors
+    assert all(map(is_gone, orphans))
     assert digests(Path("out"), *VARYING) == digests(undisturbed, *VARYING)
+
+
+def test_each_step_runs_on_the_cluster_and_no_audio_passes_its_scheduler(cluster, recipe):
+    address, _, carried = cluster
+    scenes = simulate(recipe, "out", duration=300, scheduler=address)["test"]
+    found = detect(scenes, "found", detectors=["mine.py:Bands"], scheduler=address)
+    assert sum(carried) < sum(path.stat().st_size for path in (scenes / "sound").iterdir()) / 30
+    # The reference is a relative path here, and the workers stand in another folder.
+    score("out/scenes/test", found, "there", scheduler=address)
+    score("out/scenes/test", found, "here", jobs=1)
+    assert digests(Path("there")) == digests(Path("here"))

@@ -1,13 +1,17 @@
 """`score`, as a function and as a command."""
 
 import json
+import random
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from support import digests
 
+from sedbench.benchmark import evaluate
 from sedbench.common.errors import SedbenchError
 from sedbench.study.scoring import score
 
@@ -180,6 +184,86 @@ def test_a_large_folder_scores_the_same_on_two_cores():
     assert (summary["odd"]["event_precision"], summary["odd"]["event_recall"]) == (1, 0.5)
 
 
+def many_clips(count):
+    """Two tables in no order. Each clip has a hit and a miss, and every third a false alarm."""
+    clips = random.Random(0).sample(range(count), count)
+    reference = "".join(f"{n}.wav\t1\t2\tc{n % 7}\n{n}.wav\t4\t5\tkeys\n" for n in clips)
+    found = (
+        f"{n}.wav\t1.1\t2\tC{n % 7}\n" + f"{n}.wav\t7\t8\tx\n" * (n % 3 == 0) for n in clips[::-1]
+    )
+    write({"wanted.tsv": HEADER + reference, "found.tsv": HEADER + "".join(found)})
+    return "wanted.tsv", "found.tsv"
+
+
+def test_scoring_in_parts_loses_no_clip():
+    write({"s.csv": "scene,rest\n" + "".join(f"{n},{n % 3}\n" for n in range(12_000))})
+    summary = score(*many_clips(12_000), "out", scenes="s.csv", jobs=2)
+    assert summary == score("wanted.tsv", "found.tsv")
+    expected = {"onset_precision": 3 / 4, "onset_recall": 1 / 2, "segment_f_macro": 7 / 9}
+    assert {name: summary["found"][name] for name in expected} == pytest.approx(expected)
+    scores = pd.read_csv("out/scores.csv")
+    assert sorted(scores.scene) == list(range(12_000))
+    assert (scores.rest == scores.scene % 3).all()
+    assert (scores.onset_precision == scores.rest.map({0: 0.5, 1: 1, 2: 1})).all()
+    outcomes = pd.read_csv("out/matches.csv").outcome.value_counts().to_dict()
+    assert outcomes == {"hit": 12_000, "miss": 12_000, "false_alarm": 4000}
+    assert Path("out/confusions.csv").read_text().endswith("found,keys,,12000\nfound,,x,4000\n")
+
+
+def test_a_further_clip_costs_only_its_name_and_its_numbers():
+    def peak(count):
+        tables = many_clips(count)
+        tracemalloc.start()
+        score(*tables, f"out{count}", jobs=1)
+        highest = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return highest
+
+    assert (peak(20_000) - peak(10_000)) / 10_000 < 500
+
+
+def test_a_faulty_system_costs_no_earlier_scores():
+    score("set", "mine", "out")
+    before = digests(Path("out"))
+    with pytest.raises(SedbenchError, match="nowhere"):
+        score("set", ["other.tsv", "nowhere"], "out")
+    assert digests(Path("out")) == before
+
+
+@pytest.mark.parametrize(
+    ("column", "clips"), [("Fichier", "AB"), ("session", "21"), ("ID", "12"), (None, "AB")]
+)
+def test_clips_in_a_column_of_unknown_name_are_not_merged(column, clips):
+    tables = [
+        pd.DataFrame({"onset": [1, 5], "offset": [2, 6], "label": ["dog", "cat"], column: [*order]})
+        for order in (clips, clips[::-1])
+    ]
+    for table, name in zip(tables, "re"):
+        table.to_csv(name, sep="\t", index=False, header=bool(column))
+    with pytest.raises(SedbenchError, match="tell clips apart"):
+        score("r", "e")
+    with pytest.raises(SedbenchError, match="tell clips apart"):
+        evaluate(*tables)
+
+
+def test_other_columns_of_one_clip_are_passed_over():
+    header = ",id,onset,offset,label,class_id,confidence,loud\n"
+    write({"r": f"{header}0,1,1,2,dog,4,1,0.5\n1,2,5,6,cat,3,1,0.7\n"})
+    assert score("r", "r")["r"]["event_f"] == 1
+
+
+def test_a_data_frame_may_have_its_clips_in_the_index():
+    frames = [pd.read_csv(name, sep="\t") for name in ("truth.tsv", "mine.tsv")]
+    indexed = [frame.set_index("filename") for frame in frames]
+    assert evaluate(*indexed).per_file() == evaluate(*frames).per_file()
+
+
+def test_times_in_milliseconds_get_a_warning(caplog):
+    write({"ms.tsv": f"{HEADER}a.wav\t2000\t3000\tcough\n"})
+    score("set", "ms.tsv")
+    assert "Are both in seconds?" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("changes", "estimates", "options", "message"),
     [
@@ -188,6 +272,9 @@ def test_a_large_folder_scores_the_same_on_two_cores():
         ({"t.tsv": "quite.wav\t0\t1\tkeys"}, "t.tsv", {}, "Did you mean 'quiet'"),
         ({"mine/x/a.csv": ""}, "mine", {}, "could both be the clip 'a'"),
         ({}, "mine/a.csv", {}, "no column of file names"),
+        ({"t.csv": "system,file,start,end,class\nx,a,0,1,keys\ny,a,0,1,keys"}, "t.csv", {}, "x, y"),
+        ({}, pd.DataFrame(), {}, "use sedbench.benchmark.evaluate"),
+        ({}, {"mine": []}, {}, "use sedbench.benchmark.evaluate"),
         ({}, "nowhere", {}, "nowhere: No such file"),
         ({}, ["mine", "mine"], {}, "same name"),
         ({}, ["mine"] * 201, {}, "past the limit"),

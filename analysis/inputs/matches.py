@@ -33,9 +33,7 @@ class Matches:
     @classmethod
     def read(cls, columns: Columns, scores: Scores) -> Self:
         names = ("reference", "estimate")
-        labels = sorted(
-            {label for name in names for label in columns.texts(f"{name}_label")} - {""}
-        )
+        labels = sorted({label for n in names for label in columns.distinct(f"{n}_label")} - {""})
         outcome = columns.codes("outcome", OUTCOMES)
         for row in np.flatnonzero(outcome < 0)[:1].tolist():
             raise columns.error(row, f"the outcome is not one of {', '.join(OUTCOMES)}.")

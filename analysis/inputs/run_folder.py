@@ -66,8 +66,8 @@ class RunFolder:
     def sounds(self) -> dict[str, str]:
         """The test scenes' audio files, by scene."""
         folder = self._existing("scenes/test/sound")
-        files = visible_files(folder) if folder else {}
-        return {clip_name(name): path for name, path in files.items() if is_audio_name(name)}
+        files = visible_files(folder) if folder else ()
+        return {clip_name(name): path for name, path in files if is_audio_name(name)}
 
     def table(self, name: str, scores: Scores) -> Columns | None:
         """A file's rows for the systems and scenes under analysis, if it has any."""

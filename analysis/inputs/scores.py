@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 
+from ...common.cells import column_key
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.files import PathLike
 from ...common.limits import SYSTEMS, check_limit
-from ...common.tables import column_key
 from ..arrays import Floats, Indices
 from ..factors import PAPER_FACTORS, Factor, cells, first_rows
 from ..metric import DEFAULT_METRICS, Metric, is_metric_name

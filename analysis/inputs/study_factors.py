@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...common.cells import column_key
 from ...common.errors import SedbenchError
 from ...common.limits import check_limit
-from ...common.tables import column_key
 from ..arrays import Indices
 from ..factors import PAPER_FACTORS, Factor, cells, first_rows, plain_levels
 from ..metric import is_metric_name

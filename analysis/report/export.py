@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import jinja2
 
+from ...common.csv_files import write_csv
 from ...common.files import PathLike, write_bytes, write_text
 from ...common.output import OutputFolder
-from ...common.tables import write_csv
 from .document import Picture, Row, Section, Table
 
 Writer: TypeAlias = Callable[[Path], None]

@@ -1,9 +1,10 @@
-"""What a detector returns: checked, and put together from the chunks of a long recording."""
+"""What a detector returns: checked, joined from the chunks of a long recording, and kept."""
 
 import math
 from collections.abc import Callable, Iterable
 from itertools import pairwise
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,6 +19,21 @@ Answer: TypeAlias = list[Event] | FrameScores
 _OVERRUN: Seconds = 2
 """How far past the audio's end a padded last window may reach."""
 _CHUNK_MARGIN = 5
+
+
+class Shelf(NamedTuple):
+    """Where a system's answers are kept: folders within an output folder."""
+
+    root: Path
+    events: str
+    frame_scores: str | None
+
+    def names(self, clip: str) -> list[str]:
+        scores = [f"{self.frame_scores}/{clip}.npz"] if self.frame_scores else []
+        return [f"{self.events}/{clip}.txt", *scores]
+
+    def paths(self, clip: str) -> list[str]:
+        return [f"{self.root}/{name}" for name in self.names(clip)]
 
 
 def checked(answer: Any, duration: Seconds) -> Answer:

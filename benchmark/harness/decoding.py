@@ -13,6 +13,7 @@ from ...common.events import Event, EventTable
 from ...common.units import Seconds
 from ..frame_scores import FrameScores
 from ..metrics import count_by_class
+from ..metrics.pairing import name_key
 
 CANDIDATES: dict[str, Sequence[float]] = {
     "gap": (0.1, 0, 0.25, 0.5, 1.0),
@@ -151,8 +152,8 @@ def _joined(runs: EventTable, gap: Seconds, min_duration: Seconds) -> EventTable
 def _reference(references: Sequence[Sequence[Event]], labels: list[str]) -> EventTable:
     """The events of the scored classes, with their labels numbered as in the scores."""
     table = EventTable.from_events({str(number): each for number, each in enumerate(references)})
-    columns = {label.casefold(): column for column, label in enumerate(labels)}
-    label = np.array([columns.get(name.casefold(), -1) for name in table.labels], int)[table.label]
+    columns = {name_key(label): column for column, label in enumerate(labels)}
+    label = np.array([columns.get(name_key(name), -1) for name in table.labels], int)[table.label]
     if not (label >= 0).any():
         raise SedbenchError(
             f"no label of its FrameScores, such as '{labels[0]}', occurs in the development "

@@ -14,9 +14,11 @@ from ...common.output import OutputFolder
 from ...common.progress import progress
 from ...common.units import Seconds
 from . import supervision
+from .answers import Shelf
 from .clips import Clip
 from .session import Fitted, Setup
-from .supervision import Assignment, Job, Result
+from .supervision import Job, Result
+from .systems import System
 from .trials import Trial
 
 # A task pays for starting a process, and its results reach the ledger only when it ends.
@@ -57,14 +59,15 @@ class Harness:
         for name in {trial.system.file_name for trial in trials}:
             self.output.sweep(f"detect/{name}/")
         # Systems that are no longer asked for keep their results until the audio changes.
-        audio = digest(sorted({(clip.name, clip.key) for trial in trials for clip in trial.clips}))
-        if trials and not self.output.recall("audio", audio):
+        clips = {clip for trial in trials for clip in trial.clips}
+        self.audio = digest(sorted(digest(clip.name, clip.key) for clip in clips))
+        if trials and not self.output.recall("audio", self.audio):
             self.output.sweep("detect/")
-            self.output.record([("audio", audio, True)])
+            self.output.record([("audio", self.audio, True)])
 
-    def assignment(self, trial: Trial, clip: Clip) -> Assignment:
-        events, *scores = (self.output.path / name for name in self._files(trial, clip))
-        return Assignment(clip, events, next(iter(scores), None))
+    def shelf(self, system: System) -> Shelf:
+        scores = f".sedbench/frame_scores/{system.file_name}" if self.wants_psds else None
+        return Shelf(self.output.path, self.detections + system.file_name, scores)
 
     def _recall(self, trial: Trial) -> None:
         if recorded := self.output.recall(*self._fit_step(trial)):
@@ -124,7 +127,8 @@ class Harness:
                     yield self._job(trial, batch), trial.fitted
 
     def _claim(self, trial: Trial, clips: Sequence[Clip], keep: bool = False) -> None:
-        steps = {self._detect_step(trial, clip)[0]: self._files(trial, clip) for clip in clips}
+        shelf = self.shelf(trial.system)
+        steps = {self._detect_step(trial, clip)[0]: shelf.names(clip.name) for clip in clips}
         self.output.claim(steps, keep)
 
     def _note(self, result: Result) -> None:
@@ -138,11 +142,9 @@ class Harness:
             self._logs_begun.add(trial.log)
             self.output.file(trial.log)
         state = self.output.path / trial.state_files[0]
-        setup = Setup(
-            trial.system, self.seed, self.kind, state, self._scratch, self._shares_features
-        )
-        assignments = [self.assignment(trial, clip) for clip in clips]
-        return Job(trial.name, setup, self.output.path / trial.log, assignments)
+        places = state, self.shelf(trial.system), self._scratch
+        setup = Setup(trial.system, self.seed, self.kind, *places, self._shares_features)
+        return Job(trial.name, setup, self.output.path / trial.log, clips)
 
     def _fit_step(self, trial: Trial) -> tuple[str, str]:
         material = trial.curriculum and trial.curriculum.key
@@ -153,8 +155,3 @@ class Harness:
     def _detect_step(self, trial: Trial, clip: Clip) -> tuple[str, str]:
         step = f"detect/{trial.system.file_name}/{clip.name}"
         return step, digest(trial.inputs, clip.key, self.detections, self.wants_psds)
-
-    def _files(self, trial: Trial, clip: Clip) -> list[str]:
-        name = f"{trial.system.file_name}/{clip.name}"
-        scores = [f".sedbench/frame_scores/{name}.npz"] * self.wants_psds
-        return [f"{self.detections}{name}.txt", *scores]

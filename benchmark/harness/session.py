@@ -21,7 +21,7 @@ from ...common.units import Audio, Seconds
 from ..detectors.sharing import FeatureStore
 from ..frame_scores import FrameScores
 from ..training import Course, Curriculum
-from .answers import Answer, answer_for_clip, checked
+from .answers import Answer, Shelf, answer_for_clip, checked
 from .clips import Clip
 from .decoding import Decoder, tune
 from .plugins import code_in_use, construct, detector_factory
@@ -37,6 +37,7 @@ class Setup(NamedTuple):
     kind: str
     state: Path
     """Where the fitted detector is kept: a file of its saved model, or else a pickle."""
+    shelf: Shelf
     scratch: Path
     shares_features: bool
 
@@ -132,8 +133,9 @@ class Session:
         else:
             self.detector = self._fitted(None)
 
-    def detect(self, clip: Clip, events_path: Path, scores_path: Path | None) -> Seconds:
+    def detect(self, clip: Clip) -> Seconds:
         """Write a clip's events, and any frame scores. Returns the detector's own time."""
+        events_path, *scores_paths = map(Path, self.setup.shelf.paths(clip.name))
         spent = 0.0
 
         def timed(audio: Audio, rate: int) -> Answer:
@@ -148,7 +150,7 @@ class Session:
         if isinstance(answer, FrameScores):
             if not self.decoder:
                 raise SedbenchError(f"its FrameScores have no thresholds, so {_NEEDS_MATERIAL}")
-            if scores_path:
+            for scores_path in scores_paths:
                 with writing(scores_path) as partial, partial.open("wb") as file:
                     np.savez(file, **answer._asdict())
             answer = self.decoder.events(answer, clip.duration)

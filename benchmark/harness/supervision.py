@@ -19,17 +19,11 @@ _LEAST_TIME_LIMIT: Seconds = 300
 _TIME_LIMIT_PER_SECOND_OF_AUDIO = 10
 
 
-class Assignment(NamedTuple):
-    clip: Clip
-    events: Path
-    frame_scores: Path | None
-
-
 class Job(NamedTuple):
     trial: str
     setup: Setup
     log: Path
-    assignments: list[Assignment]
+    clips: list[Clip]
 
 
 @dataclass
@@ -44,9 +38,9 @@ class Result:
 
 
 def fit(task: tuple[Job, Curriculum | None]) -> Result:
-    """Fit and tune. The assignments are done here only if the detector cannot be saved."""
+    """Fit and tune. The clips are done here only if the detector cannot be saved."""
     job, curriculum = task
-    longest = max((assignment.clip.duration for assignment in job.assignments), default=0)
+    longest = max((clip.duration for clip in job.clips), default=0)
     with _supervised(job, job.setup.system.fit_threads) as detector:
         detector.begin()
         for index in range(detector.call("fitting", "fit", curriculum)):
@@ -83,9 +77,8 @@ class _Supervised:
         return self._worker.call(session.call, method, *arguments, time_limit=self._limit(duration))
 
     def detect_all(self) -> None:
-        for clip, events, scores in self._job.assignments:
-            seconds = self.call(clip.name, "detect", clip, events, scores, duration=clip.duration)
-            self.result.seconds[clip] = seconds
+        for clip in self._job.clips:
+            self.result.seconds[clip] = self.call(clip.name, "detect", clip, duration=clip.duration)
 
     def _limit(self, duration: Seconds | None) -> Seconds:
         system = self._job.setup.system

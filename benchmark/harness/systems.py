@@ -106,7 +106,7 @@ class System(Table):
         texts = map(os.path.expanduser, named)
         files: list[Any] = list(filter(os.path.isfile, (self.folder / text for text in texts)))
         if source.kind == "model" and self.path.is_dir():
-            files += visible_files(self.path).values()
+            files += (path for _, path in visible_files(self.path))
         content = self.settings, self.memorises, self.pickled, list(map(file_digest, files))
         return digest(self.spec, self.threads, *content)
 

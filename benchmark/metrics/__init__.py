@@ -1,9 +1,10 @@
 """Metrics of sound event detection. The reference comes first in every function."""
 
 from .counts import Counts
-from .evaluation import KINDS, Evaluation, Match, Metrics, count_by_class, evaluate
+from .evaluation import KINDS, Evaluation, Match, count_by_class, evaluate
 from .polyphonic import SCENARIOS, Psds, psds, psds_from_operating_points
 from .psd_roc import Curve, Scenario
+from .totals import Metrics
 
 __all__ = [
     "KINDS",

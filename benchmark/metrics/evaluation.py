@@ -11,7 +11,7 @@ from ...common.errors import SedbenchError, suggestion
 from ...common.events import Event, EventTable, Indices
 from ...common.units import Seconds
 from .collars import pairs_by_onset, with_near_offsets
-from .counts import Counts, Measures, error_rates, f_measures, mean_by
+from .counts import Counts, Measures
 from .inputs import Events, as_table
 from .intersections import count_intersections
 from .matching import Pairs, best_pairs, most_pairs
@@ -19,12 +19,11 @@ from .pairing import align
 from .segments import count_segments
 from .timeline import lane_width, to_ticks
 from .tolerances import Tolerances
+from .totals import Metrics, Totals, measure_groups, metric_rows
 from .tracks import Tracks
 
 KINDS = ("onset", "event", "segment", "intersection")
-
-Metrics = dict[str, float | None]
-"""Fractions by `<kind>_<measure>`. None is undefined."""
+OUTCOMES = ("hit", "substitution", "miss", "false_alarm")
 
 _DEFAULTS = Tolerances()
 
@@ -32,7 +31,7 @@ _DEFAULTS = Tolerances()
 class Match(NamedTuple):
     clip: str
     outcome: str
-    """hit, substitution, miss or false_alarm"""
+    """One of OUTCOMES."""
     reference: Event | None
     estimate: Event | None
 
@@ -52,29 +51,26 @@ class Evaluation:
     pairs: dict[str, Pairs]
     """By kind, the hits and substitutions."""
 
-    def pooled(self) -> Metrics:
-        """The metrics of the counts summed over all files."""
-        label = np.arange(len(self.reference.labels))
+    def totals(self) -> Totals:
         by_class = {kind: self.by_class(kind) for kind in self.counts}
         substitutions = {kind: n.sum(keepdims=True) for kind, n in self.substitutions.items()}
-        return next(_rows(self._measures(by_class, substitutions, np.zeros_like(label), 1)))
+        return Totals(self.reference.labels, self.rules, by_class, substitutions)
 
-    def per_file(self) -> dict[str, Metrics]:
-        return dict(self.each_file())
-
-    def each_file(self) -> Iterator[tuple[str, Metrics]]:
-        files = self.reference.files
-        measures = self._measures(self.counts, self.substitutions, self.tracks.file, len(files))
-        return zip(files, _rows(measures))
+    def pooled(self) -> Metrics:
+        """The metrics of the counts summed over all files."""
+        return self.totals().pooled()
 
     def per_class(self) -> dict[str, Metrics]:
         """The metrics of each class, pooled over files."""
-        measures = {
-            f"{kind}_{name}": values
-            for kind in self.counts
-            for name, values in self._class_measures(kind, self.by_class(kind)).items()
-        }
-        return dict(zip(self.reference.labels, _rows(measures)))
+        return self.totals().per_class()
+
+    def per_file(self) -> dict[str, Metrics]:
+        return dict(zip(self.reference.files, metric_rows(self.file_measures())))
+
+    def file_measures(self) -> Measures:
+        """Each metric as an array over the files."""
+        files = len(self.reference.files)
+        return measure_groups(self.counts, self.substitutions, self.tracks.file, files, self.rules)
 
     def by_class(self, kind: str) -> Counts:
         """The counts of each class, pooled over files."""
@@ -96,21 +92,27 @@ class Evaluation:
 
     def matches(self, kind: str = "onset") -> Iterator[Match]:
         """Every hit, substitution, miss and false alarm, by file and time."""
-        wanted, found = self.paired_rows(kind)
+        file, outcome, (wanted, found) = self.match_rows(kind)
+        return map(
+            Match,
+            map(self.reference.files.__getitem__, file.tolist()),
+            map(OUTCOMES.__getitem__, outcome.tolist()),
+            _events(self.reference, wanted),
+            _events(self.estimate, found),
+        )
+
+    def match_rows(self, kind: str) -> tuple[Indices, Indices, Pairs]:
+        """The same as arrays: the file, the place among OUTCOMES, and the rows of both sides."""
+        wanted, found = pairs = self.paired_rows(kind)
         file = np.maximum(
             np.append(self.reference.file, 0)[wanted], np.append(self.estimate.file, 0)[found]
         )
         onset = np.append(self.estimate.onset, 0)[found]
         onset[wanted >= 0] = self.reference.onset
+        label = np.append(self.reference.label, 0)[wanted], np.append(self.estimate.label, 0)[found]
+        outcome = np.select([wanted < 0, found < 0, label[0] != label[1]], [3, 2, 1])
         order = np.lexsort((onset, file))
-        for rows in np.array_split(order, 1 + len(order) // 10_000):
-            sides = _events(self.reference, wanted[rows]), _events(self.estimate, found[rows])
-            for clip, reference, estimate in zip(file[rows].tolist(), *sides):
-                if reference and estimate:
-                    outcome = "hit" if reference.label == estimate.label else "substitution"
-                else:
-                    outcome = "miss" if reference else "false_alarm"
-                yield Match(self.reference.files[clip], outcome, reference, estimate)
+        return file[order], outcome[order], pairs.select(order)
 
     def paired_rows(self, kind: str) -> Pairs:
         """Each reference row with its partner, then the false alarms. An absent side is -1."""
@@ -122,25 +124,6 @@ class Evaluation:
         return Pairs(np.arange(len(partner)), partner).join(
             Pairs(np.full(len(unpaired), -1), unpaired)
         )
-
-    def _class_measures(self, kind: str, counts: Counts) -> Measures:
-        rates = error_rates(counts) if kind in self.substitutions else {}
-        return f_measures(counts, self.rules.like_sed_eval) | rates
-
-    def _measures(
-        self, counts: dict[str, Counts], substitutions: dict[str, Indices], group: Indices, n: int
-    ) -> Measures:
-        """The measures of `n` groups, from counts that are each of one class in one group."""
-        measures: Measures = {}
-        for kind, of_classes in counts.items():
-            total = of_classes.sum_by(group, n)
-            class_f = f_measures(of_classes, self.rules.like_sed_eval)["f"]
-            overall = f_measures(total, self.rules.like_sed_eval)
-            of_kind = {"f": overall["f"], "f_macro": mean_by(group, class_f, n)} | overall
-            if kind in substitutions:
-                of_kind |= error_rates(total, substitutions[kind])
-            measures |= {f"{kind}_{name}": values for name, values in of_kind.items()}
-        return measures
 
 
 def evaluate(
@@ -176,6 +159,10 @@ def evaluate(
     if "intersection" in kinds:
         result.counts["intersection"] = count_intersections(wanted, found, tracks, rules)
     return result
+
+
+def metric_names() -> list[str]:
+    return list(evaluate([], []).pooled())
 
 
 def count_by_class(reference: EventTable, estimate: EventTable, kind: str) -> Counts:
@@ -232,13 +219,8 @@ def _in_order(events: EventTable) -> EventTable:
     return events.select(order)
 
 
-def _events(events: EventTable, rows: Indices) -> list[Event | None]:
+def _events(events: EventTable, rows: Indices) -> Iterator[Event | None]:
     present = events.select(rows[rows >= 0])
     labels = map(events.labels.__getitem__, present.label.tolist())
     each = map(Event, present.onset.tolist(), present.offset.tolist(), labels)
-    return [next(each) if row >= 0 else None for row in rows.tolist()]
-
-
-def _rows(measures: Measures) -> Iterator[Metrics]:
-    for values in np.column_stack(list(measures.values())):
-        yield {name: x if x == x else None for name, x in zip(measures, values.tolist())}
+    return (next(each) if row >= 0 else None for row in rows.tolist())

@@ -5,10 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...common.coding import factorise
 from ...common.columns import named_columns
 from ...common.errors import SedbenchError
-from ...common.events import EventTable, factorise, first_bad_time
+from ...common.events import EventTable, first_bad_time
 from ...common.files import clip_name
+from ...common.unread_columns import UnreadColumns
 
 Events: TypeAlias = EventTable | Mapping[str, Any] | Iterable[Any]
 """An EventTable, a DataFrame, one clip's rows, or each clip's rows by its name.
@@ -49,6 +51,10 @@ def _from_frame(records: Any) -> EventTable:
     frame: Any = pd.DataFrame(records)
     if frame.columns.empty:
         return EventTable.from_events({UNNAMED: []})
+    rows = frame.index
+    for level in map(rows.get_level_values, range(rows.nlevels)):
+        if level.name not in frame and (level.name or level.dtype.kind not in "iuf"):
+            frame = frame.assign(**{str(level.name or "row names"): level})
     columns = named_columns([str(name) for name in frame.columns])
     names = [UNNAMED] * len(frame) if columns.file is None else frame.iloc[:, columns.file].tolist()
     files, file = factorise(names)
@@ -68,4 +74,6 @@ def _from_frame(records: Any) -> EventTable:
     labels, label = factorise(frame.iloc[:, columns.label].tolist())
     if columns.file is None:
         clips = [UNNAMED]
-    return EventTable(clips, labels, clip[file[filled]], label, onset, offset)
+    unread = UnreadColumns(columns.unread, clips_are_named=columns.file is not None)
+    unread.see(lambda column: list(map(str, frame.iloc[:, column].tolist())))
+    return EventTable(clips, labels, clip[file[filled]], label, onset, offset, unread.groupings)

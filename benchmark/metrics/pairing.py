@@ -1,8 +1,7 @@
 """Which clip and which class of the reference a name on the other side stands for."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,7 +10,10 @@ import numpy as np
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable, Indices
 from ...common.files import clip_name
+from ...common.unread_columns import refuse_unnamed_clips
 from .inputs import UNNAMED
+
+_SEVERAL = -1
 
 
 @lru_cache(maxsize=4096)
@@ -22,18 +24,26 @@ def name_key(label: str) -> str:
 
 def align(reference: EventTable, estimate: EventTable) -> tuple[EventTable, EventTable]:
     """Both tables over the reference's clips and over one sorted list of classes."""
+    refuse_unnamed_clips(reference.groupings, estimate.groupings)
+    reference, estimate = with_shared_labels(reference, estimate)
+    if estimate.files is not reference.files:
+        file = pair_clips(reference.files, estimate.files)[estimate.file]
+        estimate = replace(estimate, files=reference.files, file=file)
+    return reference, estimate
+
+
+def with_shared_labels(*tables: EventTable) -> Iterator[EventTable]:
+    """The tables over one sorted list of classes, each spelt as in the first that has it."""
     spellings: dict[str, str] = {}
-    for label in sorted(reference.labels) + sorted(estimate.labels):
+    for label in (label for events in tables for label in sorted(events.labels)):
         spellings.setdefault(name_key(label), label)
     index = {key: i for i, key in enumerate(sorted(spellings))}
     labels = [spellings[key] for key in index]
-
-    def relabel(events: EventTable) -> EventTable:
-        codes = np.array([index[name_key(label)] for label in events.labels], np.int64)
-        return replace(events, labels=labels, label=codes[events.label])
-
-    file = pair_clips(reference.files, estimate.files)[estimate.file]
-    return relabel(reference), replace(relabel(estimate), files=reference.files, file=file)
+    for events in tables:
+        if events.labels != labels:
+            codes = np.array([index[name_key(label)] for label in events.labels], np.int64)
+            events = replace(events, labels=labels, label=codes[events.label])
+        yield events
 
 
 def pair_clips(reference: Sequence[str], names: Sequence[str]) -> Indices:
@@ -57,28 +67,28 @@ def find_clips(clips: Sequence[str], names: Sequence[str]) -> Indices:
     A name that is not there as it stands may differ in letter case, or have more or fewer folders
     in front, as long as that leaves no doubt.
     """
-    found = np.full(len(names), -1)
-    owner: dict[int, str] = {}
+    found, owner = np.full(len(names), -1), np.full(len(clips), -1)
     for own_keys, keys in _LIKENESSES:
-        pending = np.flatnonzero(found < 0).tolist()
-        if not pending:
+        pending = np.flatnonzero(found < 0)
+        if not len(pending):
             break
-        index: dict[str, list[int]] = defaultdict(list)
+        index: dict[str, int] = {}
         for clip, name in enumerate(clips):
             for key in own_keys(name):
-                index[key].append(clip)
-        for row in pending:
+                index[key] = _SEVERAL if key in index else clip
+        for row in pending.data:
             name = names[row]
-            alike = next((index[key] for key in keys(name) if key in index), [])
-            if len(alike) > 1:
-                options = listing(clips[clip] for clip in alike)
+            key = next((key for key in keys(name) if key in index), None)
+            if key is None:
+                continue
+            if (clip := index[key]) == _SEVERAL:
+                options = listing(other for other in clips if key in own_keys(other))
                 raise SedbenchError(f"The clip '{name}' could be any of {options}.")
-            for clip in alike:
-                if owner.setdefault(clip, name) != name:
-                    raise SedbenchError(
-                        f"'{owner[clip]}' and '{name}' could both be the clip '{clips[clip]}'."
-                    )
-                found[row] = clip
+            if owner[clip] >= 0 and names[owner[clip]] != name:
+                raise SedbenchError(
+                    f"'{names[owner[clip]]}' and '{name}' could both be the clip '{clips[clip]}'."
+                )
+            found[row], owner[clip] = clip, row
     return found
 
 

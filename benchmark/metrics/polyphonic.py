@@ -16,13 +16,13 @@ from ...common.errors import SedbenchError, listing
 from ...common.events import EventTable
 from ...common.limits import ANNOTATED_SECONDS
 from ...common.units import Seconds
-from .evaluation import Metrics
 from .frames import Frames, as_frames
 from .inputs import Events, as_table
-from .pairing import align, find_clips, name_key, pair_clips
+from .pairing import align, find_clips, name_key, pair_clips, with_shared_labels
 from .psd_roc import Curve, Scenario, Steps, Truth, class_curve, condensed, overall_curve
 from .thresholds import Detections, all_detections
 from .timeline import TICKS_PER_SECOND, Spans, Ticks, lane_width, to_ticks
+from .totals import Metrics
 
 SCENARIOS = {
     "psds1": Scenario(dtc=0.7, gtc=0.7),
@@ -129,7 +129,7 @@ class _Sweep:
     ) -> None:
         """The clips last at most `longest` in all."""
         self._longest = longest
-        reference = align(reference, reference)[0]
+        [reference] = with_shared_labels(reference)
         self.width = lane_width(len(reference.files), to_ticks([ANNOTATED_SECONDS]))
         lasting = to_ticks(reference.offset) > to_ticks(reference.onset)
         self.labels = [reference.labels[label] for label in np.unique(reference.label[lasting])]

@@ -5,13 +5,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from ...common.csv_files import write_csv
+from ...common.events import Event
 from ...common.files import write_json
 from ...common.output import OutputFolder
-from ...common.tables import write_csv
-from ..metrics import Evaluation, evaluate
+from ..metrics import evaluate
 from ..scoring.score_files import Summary
 from .folds import Fold
 from .recordings import Recording
+
+Answers = Mapping[str, Mapping[str, list[Event]]]
+"""By system and clip."""
 
 _SCENE_METRICS = ("segment_er", "segment_f", "event_er", "event_f")
 
@@ -39,12 +43,11 @@ def write_clips(folder: OutputFolder, tested: Sequence[tuple[Fold, Recording]]) 
 def write_accuracy(
     folder: OutputFolder,
     tested: Sequence[tuple[Fold, Recording]],
-    evaluations: Mapping[str, Evaluation],
+    systems: Answers,
 ) -> Summary:
     rows: list[tuple[Any, ...]] = []
     summary: Summary = {}
-    for system, evaluation in evaluations.items():
-        answers = evaluation.estimate.by_file()
+    for system, answers in systems.items():
         for fold, (clip, (truth,), *_) in tested:
             predicted = answers[clip.name][0].label if answers[clip.name] else "(none)"
             rows.append(
@@ -66,12 +69,12 @@ def write_accuracy(
 
 
 def write_acoustic_scenes(
-    folder: OutputFolder, recordings: Sequence[Recording], evaluations: Mapping[str, Evaluation]
+    folder: OutputFolder, recordings: Sequence[Recording], systems: Answers
 ) -> None:
     """Tables II and III of Mesaros et al.: each acoustic scene, its classes, and the average."""
     rows: list[list[Any]] = []
-    for system, evaluation in evaluations.items():
-        found, pooled = evaluation.estimate.by_file(), []
+    for system, found in systems.items():
+        pooled = []
         for scene in sorted({recording.acoustic_scene for recording in recordings}):
             truth = {r.clip.name: r.events for r in recordings if r.acoustic_scene == scene}
             own = evaluate(truth, {name: found[name] for name in truth}, kinds=("segment", "event"))

@@ -14,7 +14,7 @@ from ...common.events import Event
 from ...common.executor import Executor
 from ...common.files import clip_name, is_audio_name, visible_files
 from ...common.meta import read_meta
-from ...common.tables import read_table
+from ...common.tables import TextTable
 from ..harness.clips import Clip, read_clips
 
 _SEGMENT_TIMES = re.compile(r"_\d+_\d+$")
@@ -107,9 +107,9 @@ def _with_events(annotations: Path, clips: dict[str, Clip]) -> list[Recording]:
 def _given_folds(folder: Path, known: Sequence[str]) -> dict[str, dict[str, set[str]]]:
     setup = folder / "evaluation_setup"
     folds: dict[str, dict[str, set[str]]] = defaultdict(lambda: {"train": set(), "test": set()})
-    for name, path in visible_files(setup).items() if setup.is_dir() else ():
+    for name, path in visible_files(setup) if setup.is_dir() else ():
         if match := _FOLD_FILE.fullmatch(name):
-            cells = [row[0].strip() for row in read_table(path, numbers_per_row=0).rows]
+            cells = [row[0].strip() for row in TextTable(path, numbers_per_row=0).whole().rows]
             files = {_file_name(cell) for cell in cells if is_audio_name(cell)}
             if unknown := sorted(files.difference(known)):
                 raise SedbenchError(

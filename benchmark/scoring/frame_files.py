@@ -2,23 +2,22 @@
 
 import numpy as np
 
+from ...common.cells import column_key, count_numbers
 from ...common.columns import names_a_label
 from ...common.errors import SedbenchError
-from ...common.files import PathLike, read_text
-from ...common.tables import TextTable, column_key, count_numbers, read_table
+from ...common.files import PathLike
+from ...common.tables import TextTable
 from ..metrics.frames import BadFrameError, Frames, checked_frames, frame_edges
 
 _TIMES = ("onset", "offset")
 _NOT_CLASSES = (*_TIMES, "", "index", "unnamed_0")
 _TOP_LINES = 10
-_TOP_CHARACTERS = 1_000_000
 
 
 def is_frame_file(path: PathLike) -> bool:
     """Whether it has a header with times and no label, over a row of nothing but numbers."""
-    top = read_text(path)[:_TOP_CHARACTERS].splitlines()[:_TOP_LINES]
     try:
-        table = read_table(path, 2, "\n".join(top))
+        table = TextTable(path, numbers_per_row=2)
         names, _, classes = _take_header(table)
     except SedbenchError:
         return False
@@ -31,17 +30,21 @@ def read_frame_files(paths: list[str]) -> list[Frames]:
 
 
 def _read_frames(path: PathLike) -> Frames:
-    table = read_table(path, numbers_per_row=2)
+    table = TextTable(path, numbers_per_row=2)
     names, times, classes = _take_header(table)
-    for row, cells in enumerate(table.rows):
-        if any(cells[len(names) :]):
-            raise table.error(row, f"the row has more cells than the header's {len(names)}.")
-    columns = np.array([table.numbers(column, names[column]) for column in times + classes])
+    parts, lines = [], []
+    for block in table.blocks():
+        for row, cells in enumerate(block.rows):
+            if any(cells[len(names) :]):
+                raise block.error(row, f"the row has more cells than the header's {len(names)}.")
+        parts.append([block.numbers(column, names[column]) for column in times + classes])
+        lines += block.lines
+    columns = np.concatenate(parts, axis=1)
     try:
         edges = frame_edges(columns[0], columns[1])
         return checked_frames(columns[2:].T, edges, [names[i] for i in classes])
     except BadFrameError as error:
-        raise table.error(error.frame, error.problem) from None
+        raise SedbenchError(f"{path}, line {lines[error.frame]}: {error.problem}") from None
     except ValueError as error:
         raise SedbenchError(f"{path}: {error}") from None
 

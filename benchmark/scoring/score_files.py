@@ -1,15 +1,26 @@
 """The files that hold scores, the same for a run and for `score -o DIR`."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import asdict
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...common.files import write_json
-from ...common.tables import write_csv
-from ..metrics import Evaluation, Metrics, Psds
-from .clip_tables import SceneTable, read_scene_table
+from ...common.coding import Column
+from ...common.csv_files import format_columns, write_csv, write_rows
+from ...common.events import EventTable
+from ...common.files import FORMAT_VERSION, write_json, writing_text
+from ..metrics import KINDS, Evaluation, Metrics, Psds
+from ..metrics.evaluation import OUTCOMES, metric_names
+from ..metrics.tolerances import Tolerances
+from ..metrics.totals import Totals
+from .clip_tables import read_scene_table
+from .parts import Output, Part, Spread, SystemScores, split
 
 if TYPE_CHECKING:  # its database is not loaded until there is something to write
     from ...common.output import OutputFolder
@@ -17,81 +28,124 @@ if TYPE_CHECKING:  # its database is not loaded until there is something to writ
 Summary = dict[str, Metrics]
 """Each system's metrics, pooled over all files."""
 
-_Rows = Iterator[tuple[Any, ...]]
 _CURVE_POINTS = 501
-_EVENT_COLUMNS = ("label", "onset", "offset")
+_COUNTS = ("tp", "fp", "fn")
+_SIDES = ("reference", "estimate")
+_EVENT = ("label", "onset", "offset")
 
 
-class SystemScores(NamedTuple):
-    """A system that gave only frame scores or operating points has no evaluation."""
-
-    evaluation: Evaluation | None
-    psds: Psds | None = None
-
-    def pooled(self) -> Metrics:
-        return {name: value for part in self if part for name, value in part.pooled().items()}
+class _Counted(NamedTuple):
+    totals: Totals
+    confusions: Mapping[tuple[str | None, str | None], int]
+    texts: list[str]
+    """The rows of scores.csv, class_scores.csv and matches.csv."""
 
 
 def summarise(results: Mapping[str, SystemScores]) -> Summary:
     return {system: scores.pooled() for system, scores in results.items()}
 
 
+def read_conditions(path: Path, reference: EventTable) -> dict[str, Column]:
+    """What a table of scenes adds to scores.csv."""
+    return read_scene_table(path, reference.files, taken=metric_names())
+
+
 def write_scores(
-    output: "OutputFolder", results: Mapping[str, SystemScores], scenes: Path | None = None
-) -> Summary:
-    """Write every score file. The columns of the table `scenes` are joined into scores.csv."""
-    evaluations = {name: scores.evaluation for name, scores in results.items() if scores.evaluation}
-    curves = {name: scores.psds for name, scores in results.items() if scores.psds}
-    clips = list(dict.fromkeys(clip for e in evaluations.values() for clip in e.reference.files))
-    metrics = list(dict.fromkeys(name for e in evaluations.values() for name in e.pooled()))
-    table = read_scene_table(scenes, clips, metrics) if scenes else SceneTable([], {})
-    kinds = list(dict.fromkeys(kind for e in evaluations.values() for kind in e.counts))
-    counts = [f"{kind}_{count}" for kind in kinds for count in ("tp", "fp", "fn")]
-    sides = [f"{side}_{column}" for side in ("reference", "estimate") for column in _EVENT_COLUMNS]
-    tables = {
-        "scores.csv": (["scene", *table.columns, *metrics], lambda e: _scores(e, table, metrics)),
-        "class_scores.csv": (["scene", "label", *counts], lambda e: _class_scores(e, kinds)),
-        "matches.csv": (["scene", "outcome", *sides], _matches),
-        "confusions.csv": (["reference_label", "estimate_label", "count"], _confusions),
+    folder: "OutputFolder",
+    reference: EventTable,
+    outputs: Iterable[tuple[str, Output]],
+    rules: Tolerances,
+    spread: Spread,
+    conditions: Mapping[str, Column],
+) -> dict[str, SystemScores]:
+    """Count one system after another, and write every score file, unless there is no system."""
+    headers = {
+        "scores.csv": [*conditions, *metric_names()],
+        "class_scores.csv": ["label", *(f"{kind}_{n}" for kind in KINDS for n in _COUNTS)],
+        "matches.csv": ["outcome", *(f"{side}_{cell}" for side in _SIDES for cell in _EVENT)],
     }
-    for name, (header, rows_of) in tables.items():
-        rows = ((system, *row) for system, e in evaluations.items() for row in rows_of(e))
-        write_csv(output.file(name), ["system", *header], rows)
-    if curves:
-        rows = ((system, *row) for system, psds in curves.items() for row in _curves(psds))
-        write_csv(output.file("psd_roc.csv"), ["system", "scenario", "efpr", "etpr"], rows)
+    results: dict[str, SystemScores] = {}
+    confusions: list[tuple[Any, ...]] = []
+    with ExitStack() as stack:
+        files = []
+        for system, (events, psds) in outputs:
+            if not files:
+                # The old scores stay until these are whole, as a later system may be faulty.
+                folder.claim({name: [name] for name in headers}, keep=True)
+                files = [stack.enter_context(writing_text(folder.path / name)) for name in headers]
+                for file, header in zip(files, headers.values()):
+                    write_rows(file, [["system", "scene", *header]])
+            totals, confused = None, Counter()
+            tasks = (
+                (part, [column.at(part.clips) for column in conditions.values()])
+                for part in (() if events is None else split(reference, events))
+            )
+            for counted in spread(partial(_count, system, rules), tasks):
+                totals = totals + counted.totals if totals else counted.totals
+                confused.update(counted.confusions)
+                for file, text in zip(files, counted.texts):
+                    file.write(text)
+            results[system] = SystemScores(totals, psds)
+            confusions += _confusions(system, confused, totals.labels if totals else [])
+    if results:
+        _write_totals(folder, results, confusions, rules)
+    return results
+
+
+def _write_totals(
+    folder: "OutputFolder",
+    results: Mapping[str, SystemScores],
+    confusions: list[tuple[Any, ...]],
+    rules: Tolerances,
+) -> None:
+    header = "system", "reference_label", "estimate_label", "count"
+    write_csv(folder.file("confusions.csv"), header, confusions)
+    if curves := [_curves(system, psds) for system, (_, psds) in results.items() if psds]:
+        header = "system", "scenario", "efpr", "etpr"
+        write_csv(folder.file("psd_roc.csv"), header, chain.from_iterable(curves))
     else:
-        output.sweep("psd_roc.csv")
-    summary = summarise(results)
-    write_json(output.file("summary.json"), summary)
-    return summary
+        folder.sweep("psd_roc.csv")
+    write_json(folder.file("tolerances.json"), {"format_version": FORMAT_VERSION} | asdict(rules))
+    write_json(folder.file("summary.json"), summarise(results))
 
 
-def _scores(evaluation: Evaluation, table: SceneTable, metrics: list[str]) -> _Rows:
-    for clip, values in evaluation.each_file():
-        yield clip, *table.cells.get(clip, ()), *map(values.get, metrics)
+def _count(system: str, rules: Tolerances, task: tuple[Part, list[Column]]) -> _Counted:
+    part, conditions = task
+    evaluation, clips = part.evaluate(rules), part.reference.files
+    measures = map(Column.of, evaluation.file_measures().values())
+    tables = [
+        (np.arange(len(clips)), [*conditions, *measures]),
+        (evaluation.tracks.file, _class_scores(evaluation)),
+        _matches(evaluation),
+    ]
+    texts = [
+        format_columns([Column([system], np.zeros_like(clip)), Column(clips, clip), *columns])
+        for clip, columns in tables
+    ]
+    return _Counted(evaluation.totals(), evaluation.confusions(), texts)
 
 
-def _class_scores(evaluation: Evaluation, kinds: list[str]) -> _Rows:
-    events, tracks = evaluation.reference, evaluation.tracks
-    counts = [evaluation.counts[kind] for kind in kinds]
-    columns = [column for of_kind in counts for column in (of_kind.tp, of_kind.fp, of_kind.fn)]
-    for row in np.column_stack([tracks.file, tracks.label, *columns]):
-        file, label, *numbers = row.tolist()
-        yield events.files[file], events.labels[label], *numbers
+def _class_scores(evaluation: Evaluation) -> list[Column]:
+    counts = (getattr(evaluation.counts[kind], n) for kind in KINDS for n in _COUNTS)
+    return [Column(evaluation.reference.labels, evaluation.tracks.label), *map(Column.of, counts)]
 
 
-def _matches(evaluation: Evaluation) -> _Rows:
-    for clip, outcome, *sides in evaluation.matches():
-        wanted, found = ((e.label, e.onset, e.offset) if e else ("", "", "") for e in sides)
-        yield clip, outcome, *wanted, *found
+def _matches(evaluation: Evaluation) -> tuple[Any, list[Column]]:
+    clip, outcome, pairs = evaluation.match_rows("onset")
+    columns = [Column(OUTCOMES, outcome)]
+    for events, rows in zip((evaluation.reference, evaluation.estimate), pairs):
+        columns.append(Column([*events.labels, ""], np.append(events.label, -1)[rows]))
+        columns += [Column.of(np.append(t, np.nan)[rows]) for t in (events.onset, events.offset)]
+    return clip, columns
 
 
-def _confusions(evaluation: Evaluation) -> _Rows:
-    return ((*labels, count) for labels, count in evaluation.confusions().items())
+def _confusions(system: str, counts: Counter[Any], labels: list[str]) -> list[tuple[Any, ...]]:
+    place = {label: place for place, label in enumerate([*labels, None])}
+    pairs = sorted(counts, key=lambda pair: (place[pair[0]], place[pair[1]]))
+    return [(system, *pair, counts[pair]) for pair in pairs]
 
 
-def _curves(psds: Psds) -> _Rows:
+def _curves(system: str, psds: Psds) -> Iterator[tuple[Any, ...]]:
     for scenario, curve in psds.curves.items():
         for point in np.column_stack(curve.thinned(_CURVE_POINTS)).tolist():
-            yield scenario, *point
+            yield system, scenario, *point

@@ -1,72 +1,80 @@
-"""Scoring what lies on disk: events, frame scores or operating points."""
+"""Systems' outputs on disk: events, frame scores or operating points."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
 
 from ...common.annotations import (
     Annotations,
     annotation_files,
-    concatenate,
     read_annotation_files,
     read_annotations,
 )
 from ...common.batches import batched
+from ...common.coding import factorise
 from ...common.errors import SedbenchError, listing, suggestion
-from ...common.events import EventTable, Indices, factorise
+from ...common.events import EventTable, Gathering, Indices
+from ...common.files import PathLike
 from ...common.progress import log
 from ...common.units import Seconds
-from ..metrics import evaluate, psds_from_operating_points
+from ..metrics import psds_from_operating_points
 from ..metrics.frames import Frames
 from ..metrics.pairing import find_clips, name_key, pair_clips
 from ..metrics.polyphonic import psds_of_clips
-from ..metrics.tolerances import Tolerances
 from .frame_files import is_frame_file, read_frame_files
-from .score_files import SystemScores
-
-Spread: TypeAlias = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
-"""Maps a task over batches of files, here or on other cores."""
+from .parts import Output, Spread
 
 # A batch takes longer to read than a process takes to start.
 _EVENT_FILES_PER_BATCH = 5000
 _FRAME_FILES_PER_BATCH = 300
 _LABELS_NAMED = 20
+_TIMES_TOO_LATE = 30
 
 
 def read_reference(path: Path, spread: Spread) -> Annotations:
     """As `read_annotations`, with a large folder shared out."""
     if not path.is_dir():
         return read_annotations(path)
-    return Annotations(_read_folder(annotation_files(path), spread), one_table=False)
+    return Annotations(read_folder(annotation_files(path).items(), spread), one_table=False)
+
+
+def read_folder(files: Iterable[tuple[str, PathLike]], spread: Spread) -> EventTable:
+    """One table from each clip's name and file."""
+    events = Gathering()
+    for table in spread(read_annotation_files, map(dict, batched(files, _EVENT_FILES_PER_BATCH))):
+        events.add_table(table)
+    return events.table()
 
 
 @dataclass
-class Scorer:
-    """Scores systems against one reference."""
+class OutputReader:
+    """Reads outputs for the clips of one reference. Frame scores come down to their PSDS."""
 
     reference: EventTable
     is_one_file: bool
     """Whether the reference is one clip's own file, whose name need not match."""
-    rules: Tolerances
     durations: Mapping[str, Seconds] | None
     renames: Mapping[str, str]
     """New labels by the `name_key` of the systems' own."""
     spread: Spread
     seen_labels: set[str] = field(default_factory=set)
 
-    def score(self, path: Path) -> SystemScores:
+    def read(self, path: Path) -> Output:
         """A system's events or its frame scores, whichever the path holds."""
         files = annotation_files(path) if path.is_dir() else {path.stem: str(path)}
         if is_frame_file(next(iter(files.values()))):
             frames = self._frames(path, files)
-            return SystemScores(None, psds_of_clips(self.reference, frames, self.durations))
+            return Output(None, psds_of_clips(self.reference, frames, self.durations))
         events = self._events(path, files)
         self._name_strangers(path, events.labels, "counts as a false alarm")
-        return SystemScores(evaluate(self.reference, events, **asdict(self.rules)))
+        ends = [side.offset.max(initial=0) for side in (events, self.reference)]
+        if 0 < _TIMES_TOO_LATE * ends[1] < ends[0]:
+            problem = "its events run to %g s, and the reference's to %g s. Are both in seconds?"
+            log.warning(f"%s: {problem}", path, *ends)
+        return Output(events)
 
-    def score_operating_points(self, paths: Sequence[Path]) -> SystemScores:
+    def read_operating_points(self, paths: Sequence[Path]) -> Output:
         if self.durations is None:
             raise SedbenchError("PSDS from operating points needs --durations FILE.")
         labels: dict[str, None] = {}
@@ -78,7 +86,7 @@ class Scorer:
 
         psds = psds_from_operating_points(self.reference, map(read, paths), self.durations)
         self._name_strangers(paths[0].parent, labels, "is left out of PSDS")
-        return SystemScores(None, psds)
+        return Output(None, psds)
 
     def operating_points_in(self, path: Path) -> list[Path]:
         """The outputs in a folder. There are none if the path is itself one output."""
@@ -97,7 +105,7 @@ class Scorer:
     def _events(self, path: Path, files: dict[str, str]) -> EventTable:
         if path.is_dir():
             file = self._pair(path, list(files), complete=True)
-            events = _read_folder(files, self.spread)
+            events = read_folder(files.items(), self.spread)
         else:
             events, file = self._read_file(path)
         labels, label = factorise(self._renamed(events.labels))
@@ -131,7 +139,7 @@ class Scorer:
             order = self._pair(path, list(files), complete=True).argsort()
             paths = [paths[row] for row in order]
         labels: dict[str, None] = {}
-        batches = self.spread(read_frame_files, list(batched(paths, _FRAME_FILES_PER_BATCH)))
+        batches = self.spread(read_frame_files, batched(paths, _FRAME_FILES_PER_BATCH))
         for file, frames in zip(paths, chain.from_iterable(batches)):
             renamed = self._renamed(frames.labels)
             if len(set(map(name_key, renamed))) < len(renamed):
@@ -170,8 +178,3 @@ class Scorer:
             log.warning("%s: nor does it use %s.", path, listing(rest))
         if strangers:
             log.warning("To rename a label, add --map OLD=NEW.")
-
-
-def _read_folder(files: dict[str, str], spread: Spread) -> EventTable:
-    batches = [dict(batch) for batch in batched(files.items(), _EVENT_FILES_PER_BATCH)]
-    return concatenate(list(spread(read_annotation_files, batches)))

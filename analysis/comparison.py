@@ -93,6 +93,11 @@ def compare(
     if pooling:
         overall = bootstrap(table, pooling, table.subject)
         return Comparison(table, run, counts, baseline, overall, pooling=pooling)
+    if table.metric.kind and not (table.is_designed or counts):
+        table.notes.append(
+            "This compares the mean of each file's score. For the pooled metric, analyse the "
+            "folder that holds scores.csv and class_scores.csv."
+        )
     designs = find_designs(table)
     return Comparison(table, run, counts, baseline, designs.layout.overall, designs)
 

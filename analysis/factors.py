@@ -13,6 +13,7 @@ from .arrays import Flags, Indices
 
 PAPER_FACTORS = ("polyphony", "ebr", "nec")
 
+_UNITS = {"ebr": "dB", "pitch": "semitones", "reverb": "s", "fade": "s", "max_length": "s"}
 _DECIMAL = re.compile(r"[-+\N{MINUS SIGN}]?[0-9]{1,15}([.,][0-9]+)?")
 
 
@@ -80,7 +81,13 @@ def describe(factor: str, *levels: str) -> str:
     text = ", ".join(levels)
     if factor == "polyphony" and set(levels) <= {"mono", "poly"}:
         return text
-    return f"EBR {text} dB" if factor == "ebr" else f"{factor} {text}"
+    return f"{'EBR' if factor == 'ebr' else factor} {text}{unit(factor, levels)}"
+
+
+def unit(factor: str, levels: Sequence[str]) -> str:
+    """With a space before it. Only the levels of a recipe's keys have one, if they are numbers."""
+    has_unit = factor in _UNITS and (factor == "ebr" or all(map(_DECIMAL.fullmatch, levels)))
+    return f" {_UNITS[factor]}" if has_unit else ""
 
 
 def _order(level: str) -> tuple[float, str, str]:

@@ -14,7 +14,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name.casefold(), spellings, n=1)
     if nearest:
         return f" Did you mean '{spellings[nearest[0]]}'?"
-    return f" Known: {listing(sorted(spellings.values()), most=20)}." if spellings else ""
+    return f" Known: {listing(sorted(spellings.values()), most=60)}." if spellings else ""
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:

@@ -4,15 +4,16 @@ A task is a module-level function of one small, picklable value. Audio stays in 
 """
 
 import os
+import sys
 import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from itertools import chain, islice
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 from .errors import SedbenchError
 from .progress import log
@@ -20,6 +21,8 @@ from .worker import Worker
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Waiting: TypeAlias = Callable[[], Any]
+"""Waits for a task, and gives its result."""
 
 _STARTED_EARLY = 4
 
@@ -34,8 +37,8 @@ class Executor(ABC):
     def __exit__(self, *_: object) -> None: ...
 
     @abstractmethod
-    def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Any:
-        """Start a task, and return a future with a `result` method."""
+    def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Waiting:
+        """Start a task."""
 
     def expect(self, task: Callable[..., Any]) -> None:  # noqa: B027
         """Say which task will come, so that processes can import it in the meantime."""
@@ -52,13 +55,13 @@ class Executor(ABC):
 
         A task that only `supervises` a Worker of its own needs no further process.
         """
-        under_way: deque[Any] = deque()
+        under_way: deque[Waiting] = deque()
         for item in items:
             under_way.append(self._submit(task, item, supervises))
             if len(under_way) >= (ahead or 4 * self.jobs):
-                yield under_way.popleft().result()
+                yield under_way.popleft()()
         while under_way:
-            yield under_way.popleft().result()
+            yield under_way.popleft()()
 
 
 class LocalExecutor(Executor):
@@ -96,10 +99,16 @@ class LocalExecutor(Executor):
             return map(task, chain(first, items))
         return super().map(task, chain(first, items), supervises=supervises, ahead=ahead)
 
-    def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Any:
-        if supervises:
-            return self._threads.submit(task, item)
-        return self._threads.submit(self._call_worker, task, item)
+    def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Waiting:
+        call = task if supervises else partial(self._call_worker, task)
+        future = self._threads.submit(call, item)
+
+        def result() -> Any:
+            while wait([future], timeout=0.2).not_done:  # on Windows, Ctrl-C cannot end a wait
+                pass
+            return future.result()
+
+        return result
 
     def _call_worker(self, task: Callable[[Any], Any], item: Any) -> Any:
         if not hasattr(self._own, "worker"):
@@ -134,9 +143,9 @@ class DaskExecutor(Executor):
         if type(failure[1]).__module__.startswith("distributed"):
             raise SedbenchError(f"The cluster failed: {failure[1]}") from None
 
-    def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Any:
+    def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Waiting:
         # Bound into a partial, the item is not searched for Dask keys and collections.
-        return self._client.submit(partial(task, item), key=f"sedbench-{uuid.uuid4().hex}")
+        return self._client.submit(partial(task, item), key=f"sedbench-{uuid.uuid4().hex}").result
 
 
 def open_executor(jobs: int | None = None, scheduler: str | None = None) -> Executor:
@@ -145,6 +154,6 @@ def open_executor(jobs: int | None = None, scheduler: str | None = None) -> Exec
         raise SedbenchError(f"--jobs must be at least 1, not {jobs}.")
     if scheduler:
         return DaskExecutor(scheduler)
-    if hasattr(os, "sched_getaffinity"):
+    if sys.platform == "linux":
         return LocalExecutor(jobs or len(os.sched_getaffinity(0)))
     return LocalExecutor(jobs or os.cpu_count() or 1)

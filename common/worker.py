@@ -47,7 +47,9 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=log,
             env=os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)),
+            # In a group of its own it gets no Ctrl-C, which is for the parent to act on.
             start_new_session=True,
+            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if sys.platform == "win32" else 0,
         )
         assert self._process.stdin and self._process.stdout
         self._requests = self._process.stdin
@@ -138,7 +140,13 @@ def _receive(pipe: IO[bytes], on_end: Callable[[], None]) -> "queue.SimpleQueue[
 
 def _kill_tree(pid: int) -> None:
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
+        import psutil
+
+        with suppress(psutil.NoSuchProcess):
+            root = psutil.Process(pid)
+            for process in (*root.children(recursive=True), root):
+                with suppress(psutil.Error):
+                    process.kill()
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)

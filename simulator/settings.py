@@ -5,7 +5,7 @@ for each level of polyphony. Settings keep the form that they have in TOML.
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -113,6 +113,12 @@ Span = Annotated[Any, setting(0.01, limits.SCENE_SECONDS)]
 Count = Annotated[Any, setting(0, limits.EVENTS_PER_SCENE, whole=True)]
 
 
+class UnknownKeyError(ValueError):
+    def __init__(self, key: str, known: Iterable[str]) -> None:
+        super().__init__(f"unknown key '{key}'.{suggestion(key, known)}")
+        self.key = key
+
+
 class Table(BaseModel):
     """A table of a recipe. An unknown key is an error that offers the nearest known one."""
 
@@ -123,5 +129,5 @@ class Table(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'.{suggestion(str(key), cls.model_fields)}")
+                raise UnknownKeyError(str(key), cls.model_fields)
         return given

@@ -8,6 +8,7 @@ from typing import Any
 from ..common.files import FORMAT_VERSION, check_format, read_json, version, write_json
 from ..common.output import OutputFolder
 from ..simulator.design import Design
+from ..simulator.materials import Side
 from .given_scenes import GivenScenes
 from .preparation import Study, synthetic_parts
 from .recipes import Comparing
@@ -70,4 +71,10 @@ def _manifest(study: Study, folder: Path) -> dict[str, Any]:
     return manifest_of(study.recipe, labels, inputs) | {
         "factors": GivenScenes.factors if study.recipe.test_scenes else factors,
         "synthetic": synthetic_parts(study.recipe),
+        "training": _described(study.materials.training),
+        "test": None if study.recipe.test_scenes else _described(study.materials.test),
     }
+
+
+def _described(side: Side) -> dict[str, Any]:
+    return {"sounds": len(side.entries), "backgrounds": [each.name for each in side.backgrounds]}

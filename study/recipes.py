@@ -10,11 +10,12 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
 
+from ..benchmark.detectors.catalogue import BUNDLED
 from ..benchmark.harness.systems import System, as_table
 from ..common.errors import SedbenchError, suggestion
 from ..common.files import PathLike, read_text
 from ..simulator.recipe import SceneRecipe
-from ..simulator.settings import RecipePath, Table
+from ..simulator.settings import RecipePath, Table, UnknownKeyError
 
 Detectors: TypeAlias = Sequence[Any] | Mapping[str, Any]
 """Specs, tables or detector objects, in a list or by name."""
@@ -90,7 +91,7 @@ def load_table(
     try:
         own = [as_table(each) for each in _listed(table.get("detectors", []))]
         given = [as_table(each) for each in (*_listed(detectors or ()), *_listed(add_detectors))]
-        table["detectors"] = own * (not detectors) + [{"folder": Path.cwd()} | t for t in given]
+        table["detectors"] = own * (not detectors) + [_from_option(t, own) for t in given]
         # What a recipe says of a system that is left out no longer applies.
         dropped = [
             t["name"] for t in own if all(t["name"] != u["name"] for u in table["detectors"])
@@ -104,9 +105,17 @@ def load_table(
                 _assign(table, key, value)
         return kind.model_validate(table, context={"folder": folder})
     except ValidationError as error:
-        raise SedbenchError(f"{name}: {_explained(error)}") from None
+        raise SedbenchError(_explained(error, kind, name, settings)) from None
     except ValueError as error:
         raise SedbenchError(f"{name}: detectors: {error}.") from None
+
+
+def _from_option(given: dict[str, Any], own: list[dict[str, Any]]) -> dict[str, Any]:
+    """An option may name one of the recipe's systems. Its other paths start from here."""
+    named = [t for t in own if t["name"] == given["spec"] and t["name"] not in BUNDLED]
+    if named:
+        return named[0] | given | {"spec": named[0]["spec"]}
+    return {"folder": Path.cwd()} | given
 
 
 def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
@@ -207,10 +216,17 @@ def _listed(detectors: Any) -> list[Any]:
     return list(detectors) if isinstance(detectors, list | tuple) else [detectors]
 
 
-def _explained(error: ValidationError) -> str:
+def _explained(
+    error: ValidationError, kind: type[Comparing], recipe: str, settings: Mapping[str, Any]
+) -> str:
     first = error.errors()[0]
-    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-    problem = first["msg"].removeprefix("Value error, ")
-    if first["type"] not in ("value_error", "missing"):
+    parts = [str(part + 1 if isinstance(part, int) else part) for part in first["loc"]]
+    problem, key = first["msg"].removeprefix("Value error, "), ".".join(parts)
+    if isinstance(unknown := first.get("ctx", {}).get("error"), UnknownKeyError):
+        if parts and unknown.key in kind.model_fields:
+            problem = f"'{unknown.key}' belongs to the whole recipe. Put it above any [table]"
+        parts.append(unknown.key)
+    elif first["type"] not in ("value_error", "missing"):
         problem += f", not {first['input']!r:.60}"
-    return f"{key}{': ' * bool(key)}{problem}{'.' * (problem[-1] not in '.?')}"
+    source = "Options" if settings.get(".".join(parts)) is not None else recipe
+    return f"{source}: {key}{': ' * bool(key)}{problem}{'.' * (problem[-1] not in '.?')}"

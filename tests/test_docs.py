@@ -46,6 +46,17 @@ def test_the_tutorial(home):
     scores = rows(home / "runs" / "rooms" / "scores.csv")
     assert {row["reverb"] for row in scores} == {"0", "0.8"}
     assert np.mean([float(r["onset_f"]) for r in scores if r["system"] == "mine"]) > 0.5
+    methods = (home / "runs" / "rooms" / "report" / "methods.txt").read_text("utf-8")
+    for words in (
+        "reverb (0, 0.8 s)",
+        "(nec; 1, 2 at mono; 2, 3 at poly)",
+        "All had EBR 0 dB.",
+        "12 sounds of 3 classes to draw on, and training 12 others",
+        "a collar of 0.2 s",
+    ):
+        assert words in methods
+    tested = sorted({row["measured_background"] for row in scores})
+    assert f"of the test ({tested[0]}, {tested[1]} and {tested[2]}) were not those of" in methods
     assert list((home / "by_segment" / "tables").glob("*.tex"))
     assert len(list((home / "found" / "mfcc-knn").iterdir())) == 4
 

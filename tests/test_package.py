@@ -10,7 +10,7 @@ import sys
 import zipfile
 
 import pytest
-from support import ROOT, rows
+from support import ROOT, digests, rows
 
 MAY_IMPORT = {
     "common": set(),
@@ -39,16 +39,41 @@ def test_imports_run_one_way():
                     assert folders <= MAY_IMPORT[path.parts[0]], path
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
+def copy_source(folder):
     for name in MAY_IMPORT:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in "pyproject.toml", "README.md", "LICENSE":
+    for name in "pyproject.toml", "README.md", "LICENSE", ".gitignore":
         shutil.copy(ROOT / name, folder)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    copy_source(folder := tmp_path_factory.mktemp("wheel"))
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
     subprocess.run(build, cwd=folder, check=True, capture_output=True)
     return next((folder / "dist").glob("*.whl"))
+
+
+def test_a_git_url_installs_what_the_wheel_does(wheel, tmp_path):
+    copy_source(clone := tmp_path / "clone")
+    git = [
+        "git",
+        "-C",
+        clone,
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=",
+        "-c",
+        "commit.gpgsign=0",
+    ]
+    for words in ["init"], ["add", "."], ["commit", "-m", "all"]:
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--no-compile"]
+    target = ["--no-build-isolation", "--target", tmp_path / "from git", f"git+{clone.as_uri()}"]
+    subprocess.run([*pip, *target], check=True, capture_output=True)
+    zipfile.ZipFile(wheel).extractall(tmp_path / "from wheel")
+    assert digests(tmp_path / "from git/sedbench") == digests(tmp_path / "from wheel/sedbench")
 
 
 def test_the_wheel_holds_every_module_recipe_and_template(wheel):

@@ -1,13 +1,12 @@
 """Recipes as people write them, right and wrong."""
 
 import os
-import resource
 from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import rows, save_recipe, sedbench
+from support import ROOT, rows, save_recipe, sedbench
 
 from sedbench.common import SedbenchError
 from sedbench.study import catalogue, load_recipe, stream
@@ -23,7 +22,10 @@ def test_every_bundled_recipe_loads(name):
     [
         (["run", "demmo"], "Did you mean 'demo'?"),
         (["run", "demo", "--set", "duraton=5"], "Did you mean 'duration'?"),
-        (["run", "demo", "--set", "level=loud"], "level: Input should be"),
+        (["run", "demo", "--set", "level=loud"], "Options: level: Input should be"),
+        (["run", "demo", "--set", "detectors.gmm.reverb=1"], "Put it above any [table]"),
+        (["run", "demo", "--detector", ROOT], "Give it as model:PATH"),
+        (["run", "demo", "--detector", "model:models/mine"], "--recipe RECIPE --detector mine"),
         (["run", "demo", "--set", "ebr={unifrom=[0,1]}"], "Did you mean 'uniform'?"),
         (["run", "demo", "--set", "stretch={normal=[1,1]}"], "truncnorm"),
         (["run", "demo", "--set", "metric=onset_fmacro"], "Did you mean 'onset_f_macro'?"),
@@ -53,6 +55,8 @@ def test_a_mistake_gets_one_message_and_no_traceback(tmp_path, arguments, messag
     ],
 )
 def test_a_request_past_a_limit_is_refused_under_a_memory_cap(recipe, tmp_path, setting, message):
+    resource = pytest.importorskip("resource")
+
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
@@ -85,6 +89,17 @@ def test_settings_reach_into_named_tables():
     assert {system.name: system.settings for system in changed.detectors}["gmm"] == {
         "components": 2
     }
+
+
+def test_an_option_picks_one_of_the_recipes_own_systems(tmp_path):
+    mine = {"name": "mine", "spec": "mine.py:Mine", "settings": {"bands": 3}}
+    path = save_recipe(tmp_path / "r.toml", {"nec": 1, "detectors": [mine, "gmm"]})
+    [system] = load_recipe(path, detectors=["again=mine"]).detectors
+    assert (system.name, system.path, system.settings) == (
+        "again",
+        tmp_path / "mine.py",
+        {"bands": 3},
+    )
 
 
 def test_help_loads_no_heavy_library():

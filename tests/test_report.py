@@ -226,6 +226,7 @@ def test_latex_compiles(report, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-1000:]
+    assert "Overfull \\hbox" not in result.stdout
 
 
 def test_class_scores_and_confusions_are_those_of_the_matches(run, report):

@@ -1,7 +1,6 @@
 """Nothing is lost: not to a kill, a full disk, a second run or a hostile name."""
 
 import json
-import resource
 import shutil
 import signal
 import socket
@@ -85,6 +84,8 @@ def test_a_run_survives_being_stopped_again_and_again(workspace, study, undistur
     ("format", "room"), [("wav16", 100_000), ("flac16", 60_000), ("wav16", 9000)]
 )
 def test_a_full_disk_leaves_no_half_written_file(recipe, tmp_path, format, room):
+    resource = pytest.importorskip("resource")
+
     def fill_up():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from support import digests
 
+from sedbench.analysis import analyze, compare
 from sedbench.benchmark import evaluate
 from sedbench.common.errors import SedbenchError
 from sedbench.study.scoring import score
@@ -139,6 +140,21 @@ def test_score_files():
         "mine,keys,,1",
         "mine,,cough,1",
     ]
+
+
+def test_the_report_knows_how_the_files_were_scored():
+    summary = score("truth.tsv", ["mine", "other.tsv"], "out", collar=0.05)
+    analyze("out", "report", metric="event_f")
+    assert (
+        "collar of 0.05 s, and offsets within that or 50 %"
+        in Path("report/methods.txt").read_text()
+    )
+    alone = pd.read_csv("out/scores.csv").dropna(subset="onset_f")
+    assert "For the pooled metric" in compare(alone).scores.notes[0]
+    with pytest.raises(SedbenchError, match="no value for each scene"):
+        compare("out", metric="psds1")
+    with pytest.raises(SedbenchError, match="Give score an output folder"):
+        compare(summary)
 
 
 def test_a_users_table_of_recordings_is_joined():

@@ -19,8 +19,8 @@ class Failure(BaseModel):
     log: str | None = None
 
 
-class Recipe(BaseModel):
-    """The keys of a resolved recipe that the report uses."""
+class Recipe(BaseModel, extra="allow"):
+    """A resolved recipe."""
 
     metric: str | None = None
     baseline: str | None = None
@@ -28,9 +28,30 @@ class Recipe(BaseModel):
     seed: Any = None
     duration: Any = None
     sample_rate: Any = None
+    level: str | None = None
+
+
+class Side(BaseModel):
+    """What the training scenes were made of, or the test scenes."""
+
+    sounds: int
+    backgrounds: list[str]
+
+
+class Tolerances(BaseModel):
+    collar: float
+    offset_ratio: float
+    segment: float
+    dtc: float
+    gtc: float
+    convention: str
 
 
 class RunInfo(BaseModel):
+    labels: list[str] = []
+    training: Side | None = None
+    test: Side | None = None
+    decoders: dict[str, Any] = {}
     versions: dict[str, Any] = {}
     recipe: Recipe = Recipe()
     factors: list[str] | None = None
@@ -50,12 +71,11 @@ class RunFolder:
 
     @cached_property
     def info(self) -> RunInfo:
-        path = self._existing("run.json")
-        if path is None:
-            return RunInfo()
-        content = read_json(path)
-        check_format(content.get("format_version"), path)
-        return _validated(RunInfo, content, path)
+        return self._versioned(RunInfo, "run.json") or RunInfo()
+
+    @cached_property
+    def tolerances(self) -> Tolerances | None:
+        return self._versioned(Tolerances, "tolerances.json")
 
     @cached_property
     def summary(self) -> dict[str, dict[str, float | None]]:
@@ -79,6 +99,13 @@ class RunFolder:
         if "scene" in columns:
             columns.keep("scene", scores.scene.levels)
         return columns if len(columns) else None
+
+    def _versioned(self, model: type[_Model], name: str) -> _Model | None:
+        if not (path := self._existing(name)):
+            return None
+        content = read_json(path)
+        check_format(content.get("format_version"), path)
+        return _validated(model, content, path)
 
     def _existing(self, name: str) -> Path | None:
         return self.path / name if self.path and (self.path / name).exists() else None

@@ -101,6 +101,11 @@ class Scores:
 def open_scores(source: Source) -> Columns:
     if isinstance(source, str | os.PathLike):
         return Columns(source)
+    if not hasattr(source, "to_csv"):
+        raise SedbenchError(
+            f"Expected a score table's path or a DataFrame, and got a {type(source).__name__}. "
+            "Give score an output folder, and analyze that folder."
+        )
     return Columns("The data frame", source.to_csv(sep="\t", index=any(source.index.names)))
 
 
@@ -113,6 +118,11 @@ def read_scores(columns: Columns, metric: str | None, exclude: Sequence[str]) ->
     check_limit(f"{columns.path}: the number of systems", len(system), SYSTEMS)
     rows = _grid(columns, scene, system)
     name = column_name(columns, metric or _default_metric(columns))
+    if name.startswith("psds") and name not in columns:
+        raise SedbenchError(
+            f"{name} has no value for each scene, so it cannot be tested. The report gives it "
+            "among the pooled metrics."
+        )
     values = columns.numbers(name)[rows]
     defined = values[~np.isnan(values)]
     scene = scene.at(rows[:, 0])

@@ -28,7 +28,7 @@ from .result_tables import (
     ranking_table,
     system_pair_rows,
 )
-from .summary import summary, synthetic, warnings
+from .summary import caveats, summary, warnings
 from .wording import counted
 
 
@@ -48,7 +48,8 @@ class Report:
             "  ".join(align(cell, width) for cell, width, align in zip(row, widths, aligns))
             for row in rows
         ]
-        notes = [f"Note: {note}" for note in warnings(self.comparison) + synthetic(self.comparison)]
+        remarks = *warnings(self.comparison), *caveats(self.comparison)
+        notes = [f"Note: {remark}" for remark in remarks]
         title, _, legend = table.caption.partition(". ")
         return "\n".join([f"{title}:", *map(str.rstrip, lines), legend, *notes])
 

@@ -13,35 +13,11 @@ from ...common.csv_files import write_csv
 from ...common.files import PathLike, write_bytes, write_text
 from ...common.output import OutputFolder
 from .document import Picture, Row, Section, Table
+from .latex import latex_parts
 
 Writer: TypeAlias = Callable[[Path], None]
 
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},  # else a \\ before them takes them
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\textasciigrave{}",
-}
-_SYMBOLS = {
-    "p_W": "$p_W$",
-    "p_gg": "$p_{gg}$",
-    "ε_gg": r"$\varepsilon_{gg}$",
-    "ε_hf": r"$\varepsilon_{hf}$",
-    "η²_p": r"$\eta^2_p$",
-    "η²_G": r"$\eta^2_G$",
-}
 _STEP = "report:"
-
-
-def latex_text(text: str) -> str:
-    escaped = " ".join(text.split()).translate(str.maketrans(_LATEX))
-    return re.sub("-(?=-)", "-{}", escaped)
 
 
 def _data_url(content: bytes, kind: str) -> str:
@@ -60,8 +36,6 @@ _templates.filters |= {
     "data_url": _data_url,
     "kind": lambda block: type(block).__name__,
     "unbroken": partial(re.sub, r"(?<=\d) %", "\N{NO-BREAK SPACE}%"),
-    "latex": latex_text,
-    "latex_title": lambda title: _SYMBOLS.get(title) or latex_text(title),
 }
 
 
@@ -84,7 +58,7 @@ def attachments(sections: Sequence[Section]) -> Iterator[tuple[str, Writer]]:
             yield f"figures/{block.name}.pdf", partial(write_bytes, content=block.pdf)
         elif isinstance(block, Table):
             yield f"tables/{block.name}.csv", csv_file(block.rows)
-            latex = _templates.get_template("table.tex.j2").render(table=block)
+            latex = _templates.get_template("table.tex.j2").render(latex_parts(block))
             yield f"tables/{block.name}.tex", text_file(latex)
 
 

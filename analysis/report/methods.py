@@ -7,41 +7,18 @@ from ..comparison import Comparison
 from ..factors import describe
 from ..statistics.bootstrap import RESAMPLES
 from ..statistics.designs import Designs
+from .materials import material, scoring
 from .results import describe_design
-from .wording import counted, factor_name, joined
+from .wording import factor_name, joined
 
 
 def methods(comparison: Comparison) -> str:
-    sentences = list(_material(comparison))
+    sentences = [*material(comparison), *scoring(comparison)]
     if comparison.overall.df:
         designs = comparison.designs
         sentences += _anova(comparison, designs) if designs else _bootstrap(comparison)
     used = comparison.run.info.versions.get("sedbench") or version("sedbench")
     return " ".join([*sentences, f"We used sedbench {used}."])
-
-
-def _material(comparison: Comparison) -> Iterator[str]:
-    scores, recipe = comparison.scores, comparison.run.info.recipe
-    given = [(recipe.duration, " of {:g} s"), (recipe.sample_rate, " at {:g} Hz")]
-    details = "".join(form.format(value) for value, form in given if isinstance(value, int | float))
-    if scores.subject.name != "scene":
-        details += f" from {counted(len(scores.subject), scores.subject.name)}"
-    if recipe.seed is not None:
-        details += f" (seed {recipe.seed})"
-    yield (
-        f"We evaluated {counted(len(scores.systems), 'system')} on "
-        f"{counted(len(scores.scene), 'scene')}{details}."
-    )
-    if varied := [
-        f"{factor_name(name)} ({', '.join(factor.levels)}{' dB' * (name == 'ebr')})"
-        for name, factor in scores.factors.items()
-    ]:
-        yield f"The scenes varied in {joined(varied)}."
-    if comparison.run.info.synthetic:
-        yield f"The {joined(comparison.run.info.synthetic)} were synthesised."
-    how = "pooled over all scenes" if comparison.pooling else "computed for each scene"
-    metric = scores.metric
-    yield f"The metric was the {metric.title}{f' ({metric.name})' * bool(metric.kind)}, {how}."
 
 
 def _anova(comparison: Comparison, designs: Designs) -> Iterator[str]:

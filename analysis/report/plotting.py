@@ -11,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .document import Picture
@@ -24,6 +25,8 @@ _COLOURS = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", INK)
 _MARKERS = "os^Dv<>PX*hp"
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _LONGEST_NAME = 32
+# Of Linux, macOS and Windows, for the characters that DejaVu lacks.
+_CJK_FONTS = ("Droid Sans Fallback", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
 
 _STYLE = {
     "text.parse_math": False,  # a system may be called $x$
@@ -47,7 +50,9 @@ _STYLE = {
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    installed = set(fontManager.get_font_names())
+    fonts = {"font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed)]}
+    with matplotlib.style.context(["default", _STYLE, fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 

@@ -12,6 +12,7 @@ from ..statistics.designs import Design
 from ..statistics.power import MOST_REPLICATIONS, conditions
 from ..statistics.ranking import friedman
 from .document import Blocks, Bullets, Heading
+from .materials import backgrounds
 from .result_tables import ranking_table
 from .wording import counted, f_test, factor_gloss, joined, lead, p_value, statistic
 
@@ -20,7 +21,7 @@ def warnings(comparison: Comparison) -> list[str]:
     """What must be read before the results."""
     scores, info = comparison.scores, comparison.run.info
     found = [
-        f"{system} failed and is not ranked: {failure.error.strip().rstrip('.')}."
+        f"{system} failed and is not ranked: {_as_sentence(failure.error.strip())}"
         + (f" See {failure.log}." if failure.log else "")
         for system, failure in info.failures.items()
     ]
@@ -40,6 +41,10 @@ def warnings(comparison: Comparison) -> list[str]:
     return found + scores.notes + (designs.notes if designs and comparison.overall.df else [])
 
 
+def _as_sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
 def _disagreement(comparison: Comparison) -> str:
     metric = comparison.metric
     for standing in comparison.ranking:
@@ -53,11 +58,11 @@ def _disagreement(comparison: Comparison) -> str:
     return ""
 
 
-def synthetic(comparison: Comparison) -> list[str]:
-    """A sentence, if the run needs it."""
-    parts = comparison.run.info.synthetic
-    sentence = f"The {joined(parts)} are synthetic, so the ranking may differ on recorded audio."
-    return [sentence] if parts else []
+def caveats(comparison: Comparison) -> Iterator[str]:
+    """What about a run's material bears most on its scores."""
+    yield from backgrounds(comparison)
+    if parts := comparison.run.info.synthetic:
+        yield f"The {joined(parts)} are synthetic, so the ranking may differ on recorded audio."
 
 
 def summary(comparison: Comparison, difference: float, replications: list[int]) -> Blocks:
@@ -213,4 +218,4 @@ def _scope(comparison: Comparison) -> str:
         f"The intervals and tests speak about {drawn}, and about one training run of each system. "
         "They do not cover other sounds, or training again from another seed."
     )
-    return " ".join([sentence, *synthetic(comparison)])
+    return " ".join([sentence, *caveats(comparison)])

@@ -8,7 +8,7 @@ from ..statistics.anova import Effect
 from ..statistics.estimates import Pair
 
 _NAMES = {"ebr": "EBR"}
-_GLOSSES = {"ebr": "event-to-background ratio (EBR)", "nec": "events per class (nec)"}
+_GLOSSES = {"ebr": "event-to-background ratio", "nec": "events per class"}
 
 
 def fixed(value: float, decimals: int) -> str:
@@ -59,5 +59,7 @@ def factor_name(name: str) -> str:
     return _NAMES.get(name, name)
 
 
-def factor_gloss(name: str) -> str:
-    return _GLOSSES.get(name, name)
+def factor_gloss(name: str, *details: str) -> str:
+    """In words, with the abbreviation and any details in brackets."""
+    aside = "; ".join([factor_name(name)] * (name in _GLOSSES) + [*details])
+    return _GLOSSES.get(name, name) + f" ({aside})" * bool(aside)

@@ -45,7 +45,7 @@ class NetworkDetector(Detector):
         torch.manual_seed(training.seed)
         torch.backends.cudnn.deterministic = True
         torch.set_flush_denormal(True)
-        device = _device()
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         network, batch = self.build().to(device), self.batches(training)
         optimiser = torch.optim.AdamW(
             network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
@@ -64,24 +64,20 @@ class NetworkDetector(Detector):
         return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
     def probabilities(self, inputs: Features) -> Features:
+        """On the processor: a process for each core detects, and each would take GPU memory."""
         with torch.inference_mode():
-            logits = self._network(torch.from_numpy(np.ascontiguousarray(inputs)).to(_device()))
-        return logits.sigmoid().cpu().numpy()
+            return self._network(torch.from_numpy(np.ascontiguousarray(inputs))).sigmoid().numpy()
 
     @cached_property
     def _network(self) -> nn.Module:
         network = self.build()
         network.load_state_dict({k: torch.tensor(self.weights[k]) for k in network.state_dict()})
-        return network.to(_device()).eval()
+        return network.eval()
 
     def _share_of_rate(self, step: int) -> float:
         """A short warm-up, then a cosine down to nothing."""
         done = (step + 1) / (self.steps + 1)
         return min(1, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
-
-
-def _device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -155,6 +155,13 @@ def _check_system(system: System) -> None:
             raise SedbenchError(f"{target}: {NEEDS_TORCH}")
     elif kind == "named" and target.endswith(".py"):
         raise SedbenchError(f"Say which class of {target} is the detector: {target}:ClassName")
+    elif kind == "named" and os.path.isdir(system.path) and target not in entry_points():  # noqa: PTH112
+        raise SedbenchError(f"{target} is a folder. Give it as model:PATH or as outputs:PATH.")
+    elif kind == "model" and system.path.parent.name == "models" and not system.path.exists():
+        raise SedbenchError(
+            f"{system.path} does not exist. A run saves only bundled detectors. For your own, give "
+            f"--recipe RECIPE --detector {system.path.name}"
+        )
     elif kind == "named" and target not in entry_points():
         known = [*BUNDLED, *entry_points()]
         raise SedbenchError(f"There is no detector '{target}'.{suggestion(target, known)}")

@@ -1,0 +1,114 @@
+"""Sentences on what a study was made of, and on how it was scored."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any
+
+from ..comparison import Comparison
+from ..factors import Factor, describe, unit
+from .wording import counted, factor_gloss, joined
+
+_FIXED_KEYS = ("ebr", "polyphony", "nec", "count", "reverb", "pitch", "stretch", "max_length")
+_LEVEL_RULES = {
+    "rms": "as a ratio of RMS levels",
+    "lufs": "as a difference in loudness (LUFS)",
+    "challenge": "by the rule of the DCASE 2016 scenes",
+}
+
+
+def material(comparison: Comparison) -> Iterator[str]:
+    scores, info = comparison.scores, comparison.run.info
+    recipe = info.recipe
+    given = [(recipe.duration, " of {:g} s"), (recipe.sample_rate, " at {:g} Hz")]
+    details = "".join(form.format(value) for value, form in given if isinstance(value, int | float))
+    if scores.subject.name != "scene":
+        details += f" from {counted(len(scores.subject), scores.subject.name)}"
+    if recipe.seed is not None:
+        details += f" (seed {recipe.seed})"
+    yield (
+        f"We evaluated {counted(len(scores.systems), 'system')} on "
+        f"{counted(len(scores.scene), 'scene')}{details}."
+    )
+    if varied := [_levels(comparison, factor) for factor in scores.factors.values()]:
+        yield f"The scenes varied in {joined(varied)}."
+    if info.test and info.training:
+        yield from _simulation(comparison)
+        classes = f"{len(info.labels)} classes" if info.labels[1:] else "one class"
+        yield f"The test had {counted(info.test.sounds, 'sound')} of {classes} to draw on,"
+        yield f"and training {info.training.sounds:,} others."
+        yield from backgrounds(comparison)
+    if info.synthetic:
+        yield f"The {joined(info.synthetic)} were synthesised."
+    tuned = [name for name in scores.systems if name in info.decoders]
+    if tuned and info.training:
+        yield (
+            f"The thresholds and smoothing of {joined(tuned)} were tuned on development scenes, "
+            "made of the training material alone."
+        )
+
+
+def backgrounds(comparison: Comparison) -> Iterator[str]:
+    training, test = comparison.run.info.training, comparison.run.info.test
+    if not (training and test and test.backgrounds):
+        return
+    known, new = (joined(side.backgrounds, most=5) for side in (training, test))
+    if training.backgrounds == test.backgrounds:
+        yield f"Training and test had different parts of the same backgrounds ({new})."
+    else:
+        yield f"The backgrounds of the test ({new}) were not those of training ({known})."
+
+
+def scoring(comparison: Comparison) -> Iterator[str]:
+    metric, rules = comparison.metric, comparison.run.tolerances
+    how = "pooled over all scenes" if comparison.pooling else "computed for each scene"
+    yield f"The metric was the {metric.title}{f' ({metric.name})' * bool(metric.kind)}, {how}."
+    if not (rules and metric.kind):
+        return
+    collar = f"Onsets were matched within a collar of {rules.collar:g} s"
+    yield {
+        "onset": f"{collar}.",
+        "event": f"{collar}, and offsets within that or {100 * rules.offset_ratio:g} % of the "
+        "event's length, whichever was more.",
+        "segment": f"Segments lasted {rules.segment:g} s.",
+        "intersection": f"The criteria were DTC {rules.dtc:g} and GTC {rules.gtc:g}.",
+    }[metric.kind]
+    if rules.convention != "exact":
+        yield f"Scores followed the conventions of {rules.convention}."
+
+
+def _levels(comparison: Comparison, factor: Factor) -> str:
+    def listed(levels: list[str]) -> str:
+        return ", ".join(levels) + unit(factor.name, levels)
+
+    name = comparison.designs and comparison.designs.nested.get(factor.name)
+    if not name:
+        return factor_gloss(factor.name, listed(factor.levels))
+    outer = comparison.scores.factors[name]
+    parts = (
+        f"{listed(factor.at(outer.among([level])).levels)} at {describe(name, level)}"
+        for level in outer.levels
+    )
+    return factor_gloss(factor.name, *parts)
+
+
+def _simulation(comparison: Comparison) -> Iterator[str]:
+    recipe = comparison.run.info.recipe
+    keys = recipe.model_extra or {}
+    fixed = [key for key in _FIXED_KEYS if key in keys and key not in comparison.scores.factors]
+    if fixed:
+        yield f"All had {joined([_setting(key, keys[key]) for key in fixed])}."
+    if recipe.level in _LEVEL_RULES:
+        yield f"The EBR was set for each event {_LEVEL_RULES[recipe.level]}."
+
+
+def _setting(key: str, value: Any) -> str:
+    """A constant, or a distribution as a recipe has it."""
+
+    def words(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{name}({words(each)})" for name, each in value.items())
+        if isinstance(value, list):
+            return ", ".join(map(words, value))
+        return PureWindowsPath(str(value)).name  # it knows both kinds of slash
+
+    return describe(key, words(value))

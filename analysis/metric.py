@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 
 from ..common.cells import column_key
+from ..common.events import KINDS
 
 DEFAULT_METRICS = ("onset_f_macro", "score", "accuracy")
-KINDS = ("onset", "event", "segment", "intersection")
 
 _METRIC = re.compile(rf"({'|'.join(KINDS)})_.+|score|accuracy|psds\d?")
 _ERROR = re.compile(r"(^|_)([ew]?er|errors?|loss|substitutions?|deletions?|insertions?)(_|$)")

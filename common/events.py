@@ -16,6 +16,10 @@ from .units import Seconds
 Indices = NDArray[np.int64]
 Times = NDArray[np.float64]
 
+KINDS = ("onset", "event", "segment", "intersection")
+"""The ways in which events are matched."""
+OUTCOMES = ("hit", "substitution", "miss", "false_alarm")
+
 
 class Event(NamedTuple):
     onset: Seconds

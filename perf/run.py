@@ -38,7 +38,7 @@ PARTS = {
     "commands": lambda peers, data: commands.measure(data),
     "growth": lambda peers, data: usages(simulation.growth(real_sounds(data))),
     "scale": lambda peers, data: usages(
-        scale.many_clips(real_sounds(data)),
+        *(scale.many_clips(real_sounds(data), count) for count in (10_000, 100_000)),
         scale.scene_classification(),
         scale.long_recording(real_sounds(data)),
     ),

@@ -9,7 +9,7 @@ import soundfile
 from timing import SEDBENCH, watched
 
 
-def many_clips(options, count=100_000):
+def many_clips(options, count):
     """Short clips at a low rate, so that they fit on any disk. The bookkeeping is the same."""
     with tempfile.TemporaryDirectory() as name:
         split = Path(name, "scenes", "train")
@@ -30,9 +30,12 @@ def many_clips(options, count=100_000):
             rows = (sizes >= low * sizes.max()) & (sizes <= high * sizes.max())
             rate = (high - low) * count / np.ptp(moments[rows])
             print(f"  {part} quarter: {rate:,.0f} clips a second, {memory[rows].max():.0f} MB")
+        score = SEDBENCH, "score", split / "annotation", split / "ground_truth.tsv"
+        yield "`score` of those", watched(*score)
+        yield "`score -o` of those", watched(*score, "-o", Path(name, "scores"))
         yield (
-            "`score` of those",
-            watched(SEDBENCH, "score", split / "annotation", split / "ground_truth.tsv"),
+            "`analyze` of that",
+            watched(SEDBENCH, "analyze", f"{name}/scores", "-o", f"{name}/report"),
         )
 
 

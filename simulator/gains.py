@@ -52,7 +52,11 @@ def balance(versions: Sequence[Scene]) -> list[Scene]:
 
 def unclipped(scene: Scene) -> Scene:
     """A scene from elsewhere, turned down if it would clip."""
-    highest = _highest_peak([scene])
+    sounds = ((e, event_audio(e.sound, e.effects, scene.sample_rate)) for e in scene.events)
+    peaks = ((e.onset, e.onset + len(audio), peak(audio) * abs(e.gain)) for e, audio in sounds)
+    highest = _background_peak(Mixer(scene)) + highest_sum(peaks)
+    if highest * scene.gain >= _CLIPS_AT:  # only then is it worth mixing to know for sure
+        highest = _highest_peak([scene])
     return scene if highest * scene.gain < _CLIPS_AT else scene._replace(gain=_CEILING / highest)
 
 
@@ -79,9 +83,7 @@ class _Background:
         self._scene = scene
         self._mixer = Mixer(scene._replace(background=self.pieces))
         self._levels: dict[tuple[Samples, Samples], float] = {}
-        self.peak = max(
-            peak(self._mixer.unscaled_background(*bounds)) for bounds in block_bounds(scene.length)
-        )
+        self.peak = _background_peak(self._mixer)
 
     def level_under(self, event: Placement) -> float:
         scene, span = self._scene, (event.onset, event.offset)
@@ -95,6 +97,11 @@ class _Background:
                 f"where the background is silent ({', '.join(files) or 'no track covers it'})."
             )
         return self._levels[span]
+
+
+def _background_peak(mixer: Mixer) -> float:
+    blocks = block_bounds(mixer.scene.length)
+    return max(peak(mixer.unscaled_background(*bounds)) for bounds in blocks)
 
 
 def _at_its_level(piece: Placement, scene: Scene) -> Placement:

@@ -18,6 +18,7 @@ from ..common.audio import audio_files, audio_info, read_audio
 from ..common.errors import SedbenchError
 from ..common.events import Event
 from ..common.files import clip_name
+from ..common.labels import respelling
 from ..common.units import Decibels, Seconds, to_decibels, to_samples
 from .distributions import Distribution, distribution, lognormal, normal
 from .levels import rms
@@ -44,9 +45,9 @@ def read_models(imitation: Imitation, rename: Mapping[str, str]) -> dict[str, Mo
     clips = read_annotations(imitation.annotations).events.by_file()
     audio = audio_files(imitation.audio) if imitation.audio else {}
     paths = {clip_name(name): path for name, path in audio.items()}
-    models = {}
+    models, respelt = {}, respelling(rename)
     for clip, events in clips.items():
-        events = sorted(e._replace(label=rename.get(e.label, e.label)) for e in events)
+        events = sorted(e._replace(label=respelt(e.label)) for e in events)
         if paths and clip not in paths:
             raise SedbenchError(f"{imitation.audio} has no audio for the annotated '{clip}'.")
         ebrs = _estimate_ebrs(paths[clip], events) if paths else [0.0] * len(events)

@@ -12,6 +12,7 @@ from ..common.batches import batched
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.executor import Executor
 from ..common.files import clip_name, digest
+from ..common.labels import respelling
 from ..common.meta import MetaRow, read_meta
 from ..common.progress import progress
 from .decoding import scan
@@ -53,24 +54,22 @@ def read_folder(
         label = label or (parts[0] if len(parts) > 1 else _NUMBERING.sub("", name))
         recording = recording or (parts[1] if len(parts) > 2 else f"/{name}")
         entries.append(Entry(name, sound._replace(label=label), recording))
-    return _join_copies(entries)
+    joined = join_copies([(entry.recording, entry.sound.source.sha256) for entry in entries])
+    return [entry._replace(recording=name) for entry, name in zip(entries, joined)]
 
 
 def relabel(
     entries: Sequence[Entry], rename: Mapping[str, str], classes: Sequence[str] | None
 ) -> list[Entry]:
     """Rename classes, give each one spelling whatever its letter case, and keep those wanted."""
-    renamed = {old.casefold(): new for old, new in rename.items()}
-    spellings = {label.casefold(): label for label in classes or ()}
+    respelt = respelling(rename, classes or ())
     kept = []
     for entry in entries:
-        label = renamed.get(entry.sound.label.casefold(), entry.sound.label).strip()
-        if not label:
+        if not (label := respelt(entry.sound.label)):
             raise SedbenchError(
                 f"{entry.sound.source.path} has no class. Put it in a folder named after its "
                 "class, or name it <class><number>."
             )
-        label = spellings.setdefault(label.casefold(), label)
         kept.append(entry._replace(sound=entry.sound._replace(label=label)))
     known = {entry.sound.label for entry in kept}
     for label in classes or ():
@@ -138,8 +137,8 @@ def _read_folder_meta(folder: Path, files: Iterable[str]) -> dict[str, MetaRow]:
     return {name: row for name, row in meta.items() if row}
 
 
-def _join_copies(entries: list[Entry]) -> list[Entry]:
-    """Make one recording of any two that share a file's content."""
+def join_copies(files: Sequence[tuple[str, str]]) -> list[str]:
+    """The recording of each (recording, hash), where any two that share a file have become one."""
     parents: dict[str, str] = {}
 
     def root(recording: str) -> str:
@@ -148,8 +147,8 @@ def _join_copies(entries: list[Entry]) -> list[Entry]:
         return recording
 
     first_seen: dict[str, str] = {}
-    for entry in entries:
-        original = root(first_seen.setdefault(entry.sound.source.sha256, entry.recording))
-        if original != root(entry.recording):
-            parents[root(entry.recording)] = original
-    return [entry._replace(recording=root(entry.recording)) for entry in entries]
+    for recording, sha256 in files:
+        original = root(first_seen.setdefault(sha256, recording))
+        if original != root(recording):
+            parents[root(recording)] = original
+    return [root(recording) for recording, _ in files]

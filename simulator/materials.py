@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.executor import Executor
+from ..common.labels import name_key
 from ..common.limits import SOUND_SECONDS, check_limit
 from .backgrounds import Background, divide_backgrounds, read_backgrounds
 from .imitation import Model, read_models
@@ -122,7 +123,7 @@ def _texture(texture: Texture, recipe: SceneRecipe, executor: Executor) -> list[
     files = read_backgrounds(Backgrounds(audio=[texture.sounds]), recipe.sample_rate, executor)
     if label := texture.label:
         labels = {file.stretches[0].label for file in files}
-        files = [file for file in files if file.stretches[0].label.casefold() == label.casefold()]
+        files = [file for file in files if name_key(file.stretches[0].label) == name_key(label)]
         if not files:
             raise SedbenchError(f"{texture.sounds} has no '{label}'.{suggestion(label, labels)}")
     sides = _divided(files, recipe, [])

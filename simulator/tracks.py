@@ -10,6 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from ..common.errors import SedbenchError, suggestion
+from ..common.labels import name_key
 from ..common.limits import EVENTS_PER_SCENE, check_limit
 from ..common.units import Decibels, Samples, Seconds, to_samples
 from .design import Condition, Design, Settings
@@ -235,7 +236,7 @@ class EventDraw:
 
     def _known(self, label: str) -> str:
         for known in self.library:
-            if known.casefold() == label.casefold():
+            if name_key(known) == name_key(label):
                 return known
         raise SedbenchError(f"No sound is a '{label}'.{suggestion(label, self.library)}")
 

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..benchmark.metrics.pairing import find_clips, name_key
+from ..benchmark.metrics.pairing import find_clips
 from ..benchmark.metrics.tolerances import Tolerances
 from ..benchmark.scoring.clip_tables import read_durations
 from ..benchmark.scoring.outputs import OutputReader, read_reference
@@ -20,6 +20,7 @@ from ..common.coding import Column
 from ..common.errors import SedbenchError, listing, suggestion
 from ..common.events import EventTable
 from ..common.files import PathLike
+from ..common.labels import name_key
 from ..common.limits import SYSTEMS, check_limit
 from ..common.progress import log
 from ..common.units import Seconds
@@ -66,9 +67,8 @@ def score(
             truth = _with_empty_clips(truth, list(seconds))
         elif not seconds and operating_points and (beside := _beside(reference, "durations.tsv")):
             seconds = read_durations(beside)
-        renames = {name_key(old): new for old, new in rename.items()}
         is_one_file = reference.is_file() and not truth.one_table
-        reader = OutputReader(truth.events, is_one_file, seconds, renames, spread)
+        reader = OutputReader(truth.events, is_one_file, seconds, rename, spread)
         if operating_points:
             points = _operating_points(systems, reader).items()
             outputs = ((name, reader.read_operating_points(paths)) for name, paths in points)

@@ -1,7 +1,6 @@
 """Detectors for the harness's tests. Each call is noted in calls.txt in the working folder."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -106,7 +105,7 @@ class Faulty:
             "raise": lambda: 1 / 0,
             "exit": lambda: sys.exit(0),
             "die": lambda: os._exit(0),
-            "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
+            "kill": lambda: os.kill(os.getpid(), 9),
             "none": lambda: None,
             "pairs": lambda: [(1, 2)],
             "nan": lambda: [(float("nan"), 2, "beep")],

@@ -44,7 +44,7 @@ def save_recipe(path, table):
             return "[" + ", ".join(map(toml, value)) + "]"
         return json.dumps(value)
 
-    path.write_text("".join(f"{key} = {toml(value)}\n" for key, value in table.items()))
+    path.write_bytes("".join(f"{key} = {toml(value)}\n" for key, value in table.items()).encode())
     return path
 
 

@@ -217,7 +217,7 @@ def test_somebody_elses_page_is_not_overwritten(tmp_path, table, undrawn):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(SedbenchError, match="sedbench did not write it"):
         analyze(table[["system", "scene", "score"]], tmp_path)
-    assert (tmp_path / "index.html").read_text() == "mine"
+    assert (tmp_path / "index.html").read_text("utf-8") == "mine"
 
 
 def outcome_is_a_ranking_or_our_error(source):

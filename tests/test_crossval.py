@@ -261,6 +261,16 @@ def test_made_folds_keep_the_papers_rules(folds, data, seed):
         assert {label for label, _ in test} <= {label for label, _ in train}
 
 
+def test_recordings_that_share_a_file_stay_in_one_fold(folds, workspace):
+    audio = scene_set(workspace / "set", folds=False) / "audio"
+    for original, copy in ("a000_30_60", "a002_30_60"), ("a001_0_30", "a005_30_60"):
+        shutil.copy(audio / f"{original}.wav", audio / f"{copy}.wav")
+    for seed in range(4):
+        table = folds(audio.parent, folds=2, seed=seed)
+        fold = {row["recording"]: row["fold"] for row in table if row["side"] == "test"}
+        assert (fold["a000"], fold["a001"]) == (fold["a002"], fold["a005"])
+
+
 def test_a_split_keeps_its_share_of_each_class_or_says_why_not(folds, workspace):
     folder = event_set(workspace / "set", scenes=["home"], count=10, folds=False)
     sides = Counter(row["side"] for row in folds(folder, evaluation="split"))

@@ -58,7 +58,7 @@ def test_the_tutorial(home):
     tested = sorted({row["measured_background"] for row in scores})
     assert f"of the test ({tested[0]}, {tested[1]} and {tested[2]}) were not those of" in methods
     assert list((home / "by_segment" / "tables").glob("*.tex"))
-    assert len(list((home / "found" / "mfcc-knn").iterdir())) == 4
+    assert [len(list((home / "found" / name).iterdir())) for name in ("mfcc-knn", "mine")] == [4, 4]
 
 
 def test_the_python_of_the_other_pages(home):

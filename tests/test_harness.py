@@ -112,7 +112,7 @@ FAULTS = {
     "hang": "time limit of 2 s",
     "exit": "SystemExit",
     "die": "ended unexpectedly (exit code 0)",
-    "kill": "ended unexpectedly (Killed",
+    "kill": "ended unexpectedly (" + ("exit code 9" if os.name == "nt" else "Killed"),
     "none": "returned NoneType",
     "pairs": "(onset, offset, label)",
     "nan": "NaN",
@@ -133,8 +133,12 @@ def test_no_fault_takes_the_run_down_or_becomes_a_zero(workspace, recipe):
 
     systems = [faulty(fault, fault=fault) for fault in FAULTS]
     systems += [faulty(when, fault="raise", when=when) for when in ("fit", "later")]
-    systems += [faulty("typo", fualt=1), "mine.py:Absent", "bad=command:false {audio}"]
-    systems += ["mute=command:true {audio} {output}", "good=mine.py:Bands"]
+    systems += [
+        faulty("typo", fualt=1),
+        "mine.py:Absent",
+        f"bad=command:{sys.executable} -c exit(1) {{audio}}",
+    ]
+    systems += [f"mute=command:{sys.executable} -c pass {{audio}} {{output}}", "good=mine.py:Bands"]
     path = save_recipe(workspace / "r.toml", recipe | {"detectors": systems})
     finished = sedbench("run", path, "-o", "out")
     assert finished.returncode == 1
@@ -145,7 +149,7 @@ def test_no_fault_takes_the_run_down_or_becomes_a_zero(workspace, recipe):
     expected = FAULTS | {"fit": "fitting: Zero", "later": "test_", "typo": "Did you mean 'fault'?"}
     expected |= {"Absent": "has no 'Absent'", "bad": "exit code 1", "mute": "wrote no {output}"}
     assert set(failures) == set(expected)
-    page = (out / "report" / "index.html").read_text()
+    page = (out / "report" / "index.html").read_text("utf-8")
     for name, reason in expected.items():
         assert reason in failures[name]["error"], name
         assert f"{name} failed on" in finished.stderr
@@ -156,6 +160,15 @@ def test_no_fault_takes_the_run_down_or_becomes_a_zero(workspace, recipe):
     assert {row["system"] for row in rows(out / "scores.csv")} == {"good"}
     (child,) = (int(line.split()[1]) for line in calls() if line.startswith("child"))
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_label_is_known_whatever_its_spacing(workspace, recipe, no_report):
+    class Spaced:
+        def detect(self, audio, sample_rate):
+            return [(0, 12, "Long  Beep")]
+
+    result = run(recipe | {"rename": {"BEEP": "long beep"}}, "out", detectors=[Spaced], jobs=1)
+    assert result.summary["Spaced"]["segment_precision"] > 0
 
 
 def test_frame_scores_are_tuned_recorded_and_given_a_psds(workspace, recipe, no_report):

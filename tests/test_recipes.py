@@ -24,6 +24,7 @@ def test_every_bundled_recipe_loads(name):
         (["run", "demo", "--set", "duraton=5"], "Did you mean 'duration'?"),
         (["run", "demo", "--set", "level=loud"], "Options: level: Input should be"),
         (["run", "demo", "--set", "detectors.gmm.reverb=1"], "Put it above any [table]"),
+        (["run", "demo", "--detector", r"C:\code\mine.py"], "Say which class"),
         (["run", "demo", "--detector", ROOT], "Give it as model:PATH"),
         (["run", "demo", "--detector", "model:models/mine"], "--recipe RECIPE --detector mine"),
         (["run", "demo", "--set", "ebr={unifrom=[0,1]}"], "Did you mean 'uniform'?"),

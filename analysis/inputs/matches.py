@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from ...common.events import OUTCOMES
 from ..arrays import Flags, Floats, Indices
 from .columns import Columns
 from .scores import Scores
-
-OUTCOMES = ("hit", "substitution", "miss", "false_alarm")
 
 
 @dataclass(frozen=True)

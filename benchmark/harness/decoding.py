@@ -10,10 +10,10 @@ from scipy.ndimage import correlate1d, median_filter
 
 from ...common.errors import SedbenchError, suggestion
 from ...common.events import Event, EventTable
+from ...common.labels import name_key
 from ...common.units import Seconds
 from ..frame_scores import FrameScores
 from ..metrics import count_by_class
-from ..metrics.pairing import name_key
 
 CANDIDATES: dict[str, Sequence[float]] = {
     "gap": (0.1, 0, 0.25, 0.5, 1.0),

@@ -11,12 +11,12 @@ from ...common.csv_files import write_csv
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable
 from ...common.files import digest, write_bytes
+from ...common.labels import name_key
 from ...common.output import OutputFolder
 from ...common.progress import log, progress
 from ...common.units import Seconds
 from ..frame_scores import FrameScores
 from ..metrics import psds
-from ..metrics.pairing import name_key
 from ..scoring.outputs import OutputReader, read_folder
 from ..scoring.parts import Output
 from .answers import Shelf

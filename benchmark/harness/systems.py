@@ -32,11 +32,11 @@ class Spec(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Spec":
         head, colon, rest = text.partition(":")
-        if not colon:
-            return cls("named", text)
-        if head in ("model", "command", "outputs", "object"):
+        if colon and head in ("model", "command", "outputs", "object"):
             return cls(head, rest.strip())
         target, _, attribute = text.rpartition(":")
+        if not colon or attribute.startswith(("/", "\\")):  # the colon of a Windows drive
+            return cls("named", text)
         return cls("file" if target.endswith(".py") else "module", target, attribute)
 
     def words(self) -> list[str]:

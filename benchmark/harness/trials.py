@@ -41,7 +41,9 @@ class Trial:
     def __post_init__(self) -> None:
         if self.curriculum:  # a detector hears its clips at the rate that it was trained at
             rate = self.curriculum.full.training.sample_rate
-            self.clips = [clip._replace(sample_rate=rate) for clip in self.clips]
+            self.clips = [
+                c if c.sample_rate == rate else c._replace(sample_rate=rate) for c in self.clips
+            ]
 
     @cached_property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.errors import SedbenchError, suggestion
-from ...common.events import Event, EventTable, Indices
+from ...common.events import KINDS, OUTCOMES, Event, EventTable, Indices
 from ...common.units import Seconds
 from .collars import pairs_by_onset, with_near_offsets
 from .counts import Counts, Measures
@@ -21,9 +21,6 @@ from .timeline import lane_width, to_ticks
 from .tolerances import Tolerances
 from .totals import Metrics, Totals, measure_groups, metric_rows
 from .tracks import Tracks
-
-KINDS = ("onset", "event", "segment", "intersection")
-OUTCOMES = ("hit", "substitution", "miss", "false_alarm")
 
 _DEFAULTS = Tolerances()
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ...common.errors import SedbenchError
 from ...common.events import Times, first_bad_time
+from ...common.labels import name_key
 from ...common.limits import ANNOTATED_SECONDS
 from ..frame_scores import FrameScores
-from .pairing import name_key
 
 _ROUNDING = 1e-5
 """Seconds by which a frame's offset may miss the next onset."""

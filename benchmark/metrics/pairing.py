@@ -1,25 +1,18 @@
 """Which clip and which class of the reference a name on the other side stands for."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable, Indices
 from ...common.files import clip_name
+from ...common.labels import name_key
 from ...common.unread_columns import refuse_unnamed_clips
 from .inputs import UNNAMED
 
 _SEVERAL = -1
-
-
-@lru_cache(maxsize=4096)
-def name_key(label: str) -> str:
-    """What two spellings of one name share."""
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
 
 
 def align(reference: EventTable, estimate: EventTable) -> tuple[EventTable, EventTable]:

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from ...common.errors import SedbenchError, listing
 from ...common.events import EventTable
+from ...common.labels import name_key
 from ...common.limits import ANNOTATED_SECONDS
 from ...common.units import Seconds
 from .frames import Frames, as_frames
 from .inputs import Events, as_table
-from .pairing import align, find_clips, name_key, pair_clips, with_shared_labels
+from .pairing import align, find_clips, pair_clips, with_shared_labels
 from .psd_roc import Curve, Scenario, Steps, Truth, class_curve, condensed, overall_curve
 from .thresholds import Detections, all_detections
 from .timeline import TICKS_PER_SECOND, Spans, Ticks, lane_width, to_ticks

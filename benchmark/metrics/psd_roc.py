@@ -142,7 +142,7 @@ def condensed(steps: Sequence[Steps], duration: Seconds, max_efpr: float) -> Ste
     threshold, *gains = map(np.concatenate, zip(*steps))
     order = np.argsort(-threshold)
     threshold = threshold[order]
-    rows = np.flatnonzero(threshold != np.append(threshold[1:], -np.inf))
+    rows = np.flatnonzero(threshold != np.append(threshold[1:], np.float32(-np.inf)))
     totals = [np.cumsum(gain[order], dtype=float) for gain in gains]
     is_past = _efpr(totals[1], totals[2], duration)[rows] > max_efpr
     rows = np.delete(rows, 1 + np.flatnonzero(is_past[1:] & is_past[:-1]))

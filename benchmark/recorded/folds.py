@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import SedbenchError, listing
+from ...simulator.library import join_copies
 from .recordings import Recording
 
 _TRIES_FOR_FOLDS = 200
@@ -25,10 +26,9 @@ class _Groups:
 
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self._recordings = recordings
-        copies: dict[str, str] = {}
-        merged = {r.group: copies.setdefault(r.clip.sha256, r.group) for r in reversed(recordings)}
-        names = {name: row for row, name in enumerate(sorted(set(merged.values())))}
-        self._rows = [names[merged[recording.group]] for recording in recordings]
+        joined = join_copies([(r.group, r.clip.sha256) for r in recordings])
+        names = {name: row for row, name in enumerate(sorted(set(joined)))}
+        self._rows = [names[name] for name in joined]
         self.labels = labels_of(recordings)
         self.counts = np.zeros((len(names), len(self.labels)))
         for row, recording in zip(self._rows, recordings):

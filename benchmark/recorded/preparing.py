@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...common.errors import SedbenchError
 from ...common.events import Event
+from ...common.labels import respelling
 from .recordings import Recording
 
 _SHORTEST_PIECE = 2
@@ -13,13 +14,7 @@ _SHORTEST_PIECE = 2
 
 def relabelled(recordings: Sequence[Recording], rename: Mapping[str, str]) -> list[Recording]:
     """Map raw labels onto target classes, each with one spelling. An empty target drops a label."""
-    targets = {raw.casefold(): target for raw, target in rename.items()}
-    spellings: dict[str, str] = {}
-
-    def target(label: str) -> str:
-        label = targets.get(label.casefold(), label)
-        return spellings.setdefault(label.casefold(), label)
-
+    target = respelling(rename)
     return [
         each._replace(events=[e._replace(label=t) for e in each.events if (t := target(e.label))])
         for each in recordings

@@ -16,11 +16,12 @@ from ...common.coding import factorise
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable, Gathering, Indices
 from ...common.files import PathLike
+from ...common.labels import name_key, respelling
 from ...common.progress import log
 from ...common.units import Seconds
 from ..metrics import psds_from_operating_points
 from ..metrics.frames import Frames
-from ..metrics.pairing import find_clips, name_key, pair_clips
+from ..metrics.pairing import find_clips, pair_clips
 from ..metrics.polyphonic import psds_of_clips
 from .frame_files import is_frame_file, read_frame_files
 from .parts import Output, Spread
@@ -55,8 +56,7 @@ class OutputReader:
     is_one_file: bool
     """Whether the reference is one clip's own file, whose name need not match."""
     durations: Mapping[str, Seconds] | None
-    renames: Mapping[str, str]
-    """New labels by the `name_key` of the systems' own."""
+    rename: Mapping[str, str]
     spread: Spread
     seen_labels: set[str] = field(default_factory=set)
 
@@ -165,7 +165,7 @@ class OutputReader:
 
     def _renamed(self, labels: Sequence[str]) -> list[str]:
         self.seen_labels.update(labels)
-        return [self.renames.get(name_key(label), label) for label in labels]
+        return list(map(respelling(self.rename), labels))
 
     def _name_strangers(self, path: Path, labels: Iterable[str], fate: str) -> None:
         known = self.reference.labels

@@ -13,10 +13,10 @@ import numpy as np
 
 from ...common.coding import Column
 from ...common.csv_files import format_columns, write_csv, write_rows
-from ...common.events import EventTable
+from ...common.events import OUTCOMES, EventTable
 from ...common.files import FORMAT_VERSION, write_json, writing_text
 from ..metrics import KINDS, Evaluation, Metrics, Psds
-from ..metrics.evaluation import OUTCOMES, metric_names
+from ..metrics.evaluation import metric_names
 from ..metrics.tolerances import Tolerances
 from ..metrics.totals import Totals
 from .clip_tables import read_scene_table

@@ -127,7 +127,10 @@ class Truth:
         part = np.minimum(end[row], events.end[event]) - np.maximum(start[row], events.start[event])
         when = np.concatenate((relevant.born[row], relevant.dies[row]))
         event, part = np.tile(event, 2), np.concatenate((part, -part))
-        order = np.lexsort((-relevant.thresholds[when], event))
+        # Unlike lexsort, these are numpy's fast sorts: an unstable one, and one of short integers.
+        order = np.argsort(-relevant.thresholds[when])
+        short = event[order].astype(np.min_scalar_type(len(events.start)))
+        order = order[np.argsort(short, kind="stable")]
         # Every part is taken away again, so the running sum starts each event at 0.
         is_hit = np.cumsum(part[order]) >= share_of(events.length, gtc)[event[order]]
         return hits + np.bincount(when[order], np.diff(is_hit.astype(int), prepend=0), len(hits))

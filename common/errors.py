@@ -17,6 +17,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Known: {listing(sorted(spellings.values()), most=60)}." if spellings else ""
 
 
+def as_sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
 def listing(names: Iterable[object], most: int = 5) -> str:
     """The first few names, and a count of the rest."""
     texts = [str(name) for name in names]

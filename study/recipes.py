@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from ..benchmark.detectors.catalogue import BUNDLED
 from ..benchmark.harness.systems import System, as_table
-from ..common.errors import SedbenchError, suggestion
+from ..common.errors import SedbenchError, as_sentence, suggestion
 from ..common.files import PathLike, read_text
 from ..simulator.recipe import SceneRecipe
 from ..simulator.settings import RecipePath, Table, UnknownKeyError
@@ -229,4 +229,4 @@ def _explained(
     elif first["type"] not in ("value_error", "missing"):
         problem += f", not {first['input']!r:.60}"
     source = "Options" if settings.get(".".join(parts)) is not None else recipe
-    return f"{source}: {key}{': ' * bool(key)}{problem}{'.' * (problem[-1] not in '.?')}"
+    return as_sentence(f"{source}: {key}{': ' * bool(key)}{problem}")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...common.errors import as_sentence
 from ..comparison import Comparison
 from ..factors import describe
 from ..statistics.designs import Design
@@ -21,7 +22,7 @@ def warnings(comparison: Comparison) -> list[str]:
     """What must be read before the results."""
     scores, info = comparison.scores, comparison.run.info
     found = [
-        f"{system} failed and is not ranked: {_as_sentence(failure.error.strip())}"
+        f"{system} failed and is not ranked: {as_sentence(failure.error.strip())}"
         + (f" See {failure.log}." if failure.log else "")
         for system, failure in info.failures.items()
     ]
@@ -39,10 +40,6 @@ def warnings(comparison: Comparison) -> list[str]:
         found.append(gap)
     designs = comparison.designs
     return found + scores.notes + (designs.notes if designs and comparison.overall.df else [])
-
-
-def _as_sentence(text: str) -> str:
-    return text if text.endswith((".", "?")) else f"{text}."
 
 
 def _disagreement(comparison: Comparison) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...common.errors import SedbenchError
+from ...common.errors import SedbenchError, as_sentence
 from ...common.units import Seconds
 from ...common.worker import Worker
 from ..training import Curriculum
@@ -97,6 +97,5 @@ def _supervised(job: Job, threads: int) -> Iterator[_Supervised]:
         try:
             yield detector
         except SedbenchError as error:
-            problem = str(error)
-            detector.result.error = f"{detector.doing}: {problem}{'.' * (problem[-1] not in '.?')}"
+            detector.result.error = as_sentence(f"{detector.doing}: {error}")
             log.write(f"Failed on {detector.result.error}\n".encode())

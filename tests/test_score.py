@@ -157,6 +157,18 @@ def test_the_report_knows_how_the_files_were_scored():
         compare(summary)
 
 
+def test_the_methods_claim_no_more_than_the_recipe_says():
+    score("truth.tsv", ["mine", "other.tsv"], "out")
+    side = {"sounds": 4, "backgrounds": ["room"]}
+    recipe = {"ebr": 0, "pitch": 2, "tracks": [{"ebr": 6}], "test_backgrounds": {"audio": ["b"]}}
+    run = {"format_version": 1, "recipe": recipe, "training": side, "test": side}
+    write({"out/run.json": json.dumps(run)})
+    analyze("out", "report")
+    methods = Path("report/methods.txt").read_text("utf-8")
+    assert "All had pitch 2 semitones." in methods
+    assert "of the test (room) were not those of training" in methods
+
+
 def test_a_users_table_of_recordings_is_joined():
     write({"mine.csv": "Recording;Filename\nr1;A.wav\nr1;b.wav\nr2;quiet.wav\nr3;unused.wav\n"})
     score("truth.tsv", "mine", "out", scenes="mine.csv")

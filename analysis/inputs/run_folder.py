@@ -29,6 +29,7 @@ class Recipe(BaseModel, extra="allow"):
     duration: Any = None
     sample_rate: Any = None
     level: str | None = None
+    tracks: list[dict[str, Any]] = []
 
 
 class Side(BaseModel):

@@ -52,7 +52,8 @@ def backgrounds(comparison: Comparison) -> Iterator[str]:
     if not (training and test and test.backgrounds):
         return
     known, new = (joined(side.backgrounds, most=5) for side in (training, test))
-    if training.backgrounds == test.backgrounds:
+    given_apart = "test_backgrounds" in (comparison.run.info.recipe.model_extra or {})
+    if training.backgrounds == test.backgrounds and not given_apart:
         yield f"Training and test had different parts of the same backgrounds ({new})."
     else:
         yield f"The backgrounds of the test ({new}) were not those of training ({known})."
@@ -94,7 +95,8 @@ def _levels(comparison: Comparison, factor: Factor) -> str:
 def _simulation(comparison: Comparison) -> Iterator[str]:
     recipe = comparison.run.info.recipe
     keys = recipe.model_extra or {}
-    fixed = [key for key in _FIXED_KEYS if key in keys and key not in comparison.scores.factors]
+    varying = {*comparison.scores.factors, *(key for track in recipe.tracks for key in track)}
+    fixed = [key for key in _FIXED_KEYS if key in keys and key not in varying]
     if fixed:
         yield f"All had {joined([_setting(key, keys[key]) for key in fixed])}."
     if recipe.level in _LEVEL_RULES:

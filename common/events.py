@@ -41,6 +41,8 @@ class EventTable:
     """Of a table that was taken for one clip's, the columns that might say otherwise."""
     unknown: "EventTable | None" = field(default=None, repr=False)
     """Stretches in which a class may or may not sound. It names its own clips and classes."""
+    bands: NDArray[np.float64] | None = field(default=None, repr=False)
+    """Where they were asked for, each event's lowest and highest frequency, or NaN."""
 
     def __len__(self) -> int:
         return len(self.onset)
@@ -72,6 +74,7 @@ class EventTable:
             label=self.label[rows],
             onset=self.onset[rows],
             offset=self.offset[rows],
+            bands=None if self.bands is None else self.bands[rows],
         )
 
     def of_clips(self, is_kept: NDArray[np.bool_]) -> Self:
@@ -97,7 +100,7 @@ class EventTableBuilder:
 
     def __init__(self) -> None:
         self._file, self._label = Coding(), Coding()
-        self._onset, self._offset = array("d"), array("d")
+        self._onset, self._offset, self._bands = array("d"), array("d"), array("d")
 
     @cached_property
     def unknown(self) -> "EventTableBuilder":
@@ -114,6 +117,10 @@ class EventTableBuilder:
         self._onset.frombytes(onset.tobytes())
         self._offset.frombytes(offset.tobytes())
 
+    def add_bands(self, bands: NDArray[np.float64]) -> None:
+        """[events, 2], for the events that were added last. Give them for all events, or none."""
+        self._bands.frombytes(bands.tobytes())
+
     def add_table(self, table: EventTable) -> None:
         self.add_files(table.files)
         file, label = np.array(table.files, object), np.array(table.labels, object)
@@ -126,7 +133,9 @@ class EventTableBuilder:
         file, label = self._file, self._label
         times = np.asarray(self._onset), np.asarray(self._offset)
         unknown = self.unknown.table() if self.unknown._onset else None
-        return EventTable(file.names, label.names, file.codes, label.codes, *times, unknown=unknown)
+        bands = np.asarray(self._bands).reshape(-1, 2) if self._bands else None
+        columns = file.names, label.names, file.codes, label.codes, *times
+        return EventTable(*columns, unknown=unknown, bands=bands)
 
 
 def first_bad_time(onset: Times, offset: Times) -> tuple[int, str] | None:

@@ -26,6 +26,16 @@ class Source(NamedTuple):
         return self.sha256
 
 
+class Cut(NamedTuple):
+    """An event in a recording, and what tells it from the ambience around it."""
+
+    start: Samples
+    stop: Samples
+    ambience: tuple[tuple[Samples, Samples], ...]
+    """The nearest stretches of the recording that hold no event."""
+    band: tuple[Hertz, Hertz] | None = None
+
+
 class Sound(NamedTuple):
     """A stretch of a file, in samples at the scenes' rate."""
 
@@ -35,6 +45,8 @@ class Sound(NamedTuple):
     label: str = ""
     dc: float = 0.0
     """A constant in the file's samples, which cannot be heard and is taken off."""
+    cut: Cut | None = None
+    """If the file is a recording, the event that this is, or is a part of."""
 
     @property
     def length(self) -> Samples:

@@ -95,7 +95,8 @@ class Recipe(SceneRecipe, Comparing):
 
     @property
     def synthetic_parts(self) -> list[str]:
-        given = {"sounds": self.sounds, "backgrounds": self.backgrounds or self.textures}
+        backgrounds = self.backgrounds or self.textures or self.takes_pauses_as_backgrounds
+        given = {"sounds": self.sounds, "backgrounds": backgrounds}
         return [part for part, value in given.items() if not value]
 
 

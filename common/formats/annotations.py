@@ -161,6 +161,8 @@ def _read(
             )
         target = events.unknown if rows.are_unknown else events
         target.add_events(rows.clip, rows.label, rows.onset, rows.offset)
+        if reading.keeps_bands:
+            target.add_bands(rows.bands_or_nan())
     if groupings is not None:
         events.add_files([clip])
     return groupings

@@ -20,6 +20,9 @@ _NAMES = {
     "audio_path begin_path wav wav_name wav_file video_id ytid recording recording_id scene",
     "origin": "recording location identifier source src_file fsid group",
     "confidence": "confidence probability prob conf score",
+    "low": "low_freq_hz low_freq low_frequency_hz low_frequency low_hz freq_low min_freq fmin",
+    "high": "high_freq_hz high_freq high_frequency_hz high_frequency high_hz freq_high max_freq "
+    "fmax",
     "presence": "present presence is_present",
     "system": "system model detector method algorithm system_name model_name",
 }

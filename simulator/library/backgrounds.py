@@ -20,10 +20,12 @@ from ..layout.scheduling import shuffled
 from ..recipe.tables import Backgrounds
 from ..scene import Effects, Placement, Sound
 from ..split.items import Item
+from .recordings import AnnotatedRecording, clips_of
 from .scanning import scan_files, steady_stretches, trimmed
 from .sounds import recording_of
 
 _SHORTEST_STRETCH = 0.25
+_NO_BACKGROUND = f"no {_SHORTEST_STRETCH} s of background to use"
 _TWO_NUMBERS = re.compile(
     r"\d\t+\d|\d\.\d+[ ,;] ?\d|^\d+[ ,;]\d+[ ,;]|ooTextFile|<sv>|\"namespace\"", re.MULTILINE
 )
@@ -83,7 +85,10 @@ def read_backgrounds(
         files = [file for file in files if file.name in events]
         scan = partial(_scan, sample_rate, given.margin, skips_dropouts)
         items = [(file.path, events[file.name]) for file in files]
-        for file, stretches in zip(files, scan_files(path.name, files, scan, items, executor)):
+        scanned = scan_files(path.name, [file.path for file in files], scan, items, executor)
+        for file, stretches in zip(files, scanned):
+            if not stretches and (len(files) == 1 or not events[file.name]):
+                raise SedbenchError(f"{file.path} has {_NO_BACKGROUND}.")
             kind, recording = file.label, recording_of(file)
             if path.is_dir() and len(given.audio) > 1:  # each listed folder is a kind
                 kind = f"{listed.name}/{file.name.rpartition('/')[0]}"
@@ -91,7 +96,30 @@ def read_backgrounds(
                 recording = shared[0]
             sounds = tuple(stretch._replace(label=kind) for stretch in stretches)
             backgrounds.append(Background(file.name, recording, sounds, side=file.side))
-    return backgrounds
+    return _with_any_stretch(backgrounds, given.audio[0])
+
+
+def backgrounds_between_events(
+    recordings: Sequence[AnnotatedRecording], sample_rate: int, executor: Executor
+) -> list[Background]:
+    """The pauses of the recordings that a library is cut from."""
+    items = [(each.source.path, each.events + each.unknown) for each in recordings]
+    scan = partial(_scan, sample_rate, Backgrounds.model_fields["margin"].default, True)
+    scanned = scan_files("pauses", [path for path, _ in items], scan, items, executor)
+    backgrounds = [
+        Background(each.name, each.origin, tuple(stretches), side=each.side)
+        for each, stretches in zip(recordings, scanned)
+    ]
+    return _with_any_stretch(backgrounds, Path(items[0][0]).parent)
+
+
+def _with_any_stretch(backgrounds: list[Background], folder: Path) -> list[Background]:
+    """A recording that is full of events is passed over."""
+    if usable := [background for background in backgrounds if background.stretches]:
+        return usable
+    raise SedbenchError(
+        f"The recordings in {folder} have {_NO_BACKGROUND}. Give other backgrounds."
+    )
 
 
 def _scan(
@@ -106,9 +134,7 @@ def _scan(
         if end - start >= _SHORTEST_STRETCH
     ]
     steady = steady_stretches(stretches, sample_rate, skips_dropouts) if stretches else []
-    if usable := [stretch for stretch in steady if stretch.length + 1 >= shortest]:
-        return usable
-    raise SedbenchError(f"{path} has no {_SHORTEST_STRETCH} s of background to use.")
+    return [stretch for stretch in steady if stretch.length + 1 >= shortest]
 
 
 def gaps(
@@ -196,12 +222,9 @@ def _events_of(
         tables = {name: path for name, path in beside.items() if _has_times(path)}
         return {name: [] for name in names} | read_annotation_files(tables, reading).with_unknown()
     by_clip = read_as(annotations, reading).events.with_unknown()
-    by_name = {clip.rpartition("/")[2]: events for clip, events in by_clip.items()} | by_clip
-    if len(names) == len(by_clip) == 1:
-        return dict(zip(names, by_clip.values()))
-    if unknown := [name for name in names if name not in by_name]:
-        hint = suggestion(unknown[0], by_clip)
-        raise SedbenchError(f"{annotations} does not annotate '{unknown[0]}'.{hint}")
+    by_name = dict(
+        zip(names, map(by_clip.__getitem__, clips_of(names, list(by_clip), annotations)))
+    )
     sparsest: dict[str, str] = {}
     for name in sorted(names, key=lambda name: len(by_name[name])):
         sparsest.setdefault(match[0] if (match := _REPLICATION.match(name)) else name, name)

@@ -8,6 +8,7 @@ from ...common.files import digest
 from ...common.units import Seconds
 from ..recipe.scene_recipe import SceneRecipe
 from ..recipe.settings import as_list, constants
+from ..recipe.tables import Recordings
 from ..scene import Sound, Source, Step
 from ..split.items import Item
 from ..split.leaks import refuse_leaks
@@ -17,6 +18,7 @@ from ..split.table import SplitTable
 from .backgrounds import Background, dealt
 from .imitation import Model
 from .pools import Library, room_paths
+from .recordings import AnnotatedRecording
 from .rooms import decay_time
 from .sounds import LibraryFile
 
@@ -40,6 +42,8 @@ class Side:
     """By the name of each level."""
     own_sounds: dict[str, list[LibraryFile]] = field(default_factory=dict)
     """Of the splits that have sounds for themselves. They are not among `sounds`."""
+    recordings: list[AnnotatedRecording] = field(default_factory=list)
+    """The real recordings that the test has beside its scenes, with the events to be found."""
     items: list[Item]
     """All of these, as the leak check knows them."""
 
@@ -87,7 +91,15 @@ def divide_library(library: Library, seed: int, earlier: SplitTable) -> Material
     recipe = library.recipe.model_copy(update={"seed": seed})
     sounds, backgrounds, models = library.sounds, library.backgrounds, library.models
     textures, rooms, distractors = library.textures, library.rooms, library.distractors
-    pools = [sounds, backgrounds, *textures, *rooms.values(), models, distractors]
+    pools = [
+        sounds,
+        backgrounds,
+        *textures,
+        *rooms.values(),
+        models,
+        distractors,
+        library.recordings,
+    ]
     table = divide(pools, recipe, earlier)
     _check_every_class_is_divided(sounds, recipe)
 
@@ -98,7 +110,9 @@ def divide_library(library: Library, seed: int, earlier: SplitTable) -> Material
         if distracts := set(constants(own.setting("distractor_count"))) != {0}:
             _check_distractors(distractors, name, recipe)
             heard.append(distractors)
+        recordings = _test_recordings(library) if name == TEST else []
         whole = [item for pool in heard for item in pool.items_on(name)]
+        whole += (recording.item() for recording in recordings)
         return Side(
             recipe=own,
             sounds=sounds.on(name),
@@ -108,6 +122,7 @@ def divide_library(library: Library, seed: int, earlier: SplitTable) -> Material
             textures=[[sound for each in bed for sound in each.stretches] for bed in beds[1:]],
             rooms={path: _rooms_on(name, rooms[path]) for path in room_paths(own)},
             models=dict(models.on(name)),
+            recordings=recordings,
             items=whole + [each.item(recipe.sample_rate) for bed in beds for each in bed],
         )
 
@@ -115,6 +130,17 @@ def divide_library(library: Library, seed: int, earlier: SplitTable) -> Material
     advice = "Test scenes must be new to the detectors, so keep each recording on one side."
     refuse_leaks(materials.training.items, materials.test.items, advice)
     return materials
+
+
+def _test_recordings(library: Library) -> list[AnnotatedRecording]:
+    labels = {file.sound.label for file in library.sounds.files}
+    tested = [r.with_classes(library.recipe.rename, labels) for r in library.recordings.on(TEST)]
+    if library.recipe.test_recordings and not any(recording.events for recording in tested):
+        raise SedbenchError(
+            f"test_recordings: no event is of the study's classes, {listing(sorted(labels))}. "
+            "Use rename to give the annotations' labels those names."
+        )
+    return tested
 
 
 def _with_own_sounds(side: Side, library: Library) -> Side:
@@ -151,6 +177,12 @@ def _check_every_class_is_divided(sounds: Pool[LibraryFile], recipe: SceneRecipe
     if recipe.has_two_sides and (lacking := sorted(training ^ test)):
         if recipe.split_file:
             raise SedbenchError(f"{recipe.split_file} leaves one side no {listing(lacking)}.")
+        if isinstance(recipe.sounds, Recordings) and not recipe.test_sounds:
+            raise SedbenchError(
+                f"{recipe.sounds.audio}: {listing(lacking)} cannot be divided between training and "
+                "test, because a class needs clear events in two recordings or more. Add "
+                "recordings, or choose the other classes with classes."
+            )
         folders = listing(as_list(recipe.sounds))
         if recipe.test_sounds:
             raise SedbenchError(

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.files import digest
@@ -13,17 +14,22 @@ from ...common.runtime.executor import Executor
 from ..recipe.channels import Channel
 from ..recipe.scene_recipe import SceneRecipe
 from ..recipe.settings import as_list, constants
-from ..recipe.tables import Backgrounds, Texture
+from ..recipe.tables import Backgrounds, Recordings, Texture
 from ..scene import Source, Step
 from ..split.items import Item, Role, recording_in_name
 from ..split.sides import TEST, TRAINING, Pool
-from .backgrounds import Background, find_background, read_backgrounds
+from .backgrounds import Background, backgrounds_between_events, find_background, read_backgrounds
+from .cuts import ListedCut, list_cuts, read_cuts
 from .imitation import Model, read_models
+from .recordings import AnnotatedRecording, read_recordings
 from .sounds import LibraryFile, list_sounds, read_sounds, relabel
 
 _TEST_SHARE_OF_BACKGROUNDS = 0.75
 _FILES_THAT_MAKE_A_KIND = 4
 """A smaller subfolder of backgrounds cannot be divided one to three by itself."""
+
+_Listed: TypeAlias = ListedFile | ListedCut
+_RecordingsByKey: TypeAlias = dict[str, list[AnnotatedRecording]]
 
 
 class Library:
@@ -33,11 +39,21 @@ class Library:
         self.recipe = recipe
         left_out = Exclusions(recipe.leave_out)
         sides = {TRAINING: recipe.for_training(), TEST: recipe}
-        listed, self.own_files = _list_all_sounds(recipe, left_out)
+        recordings = {
+            key: read_recordings(given, left_out, executor)
+            for key in ("sounds", "test_sounds", "test_recordings")
+            if isinstance(given := getattr(recipe, key), Recordings)
+        }
+        listed, self.own_files = _list_all_sounds(recipe, recordings, left_out)
         targets, distractors = _targets_and_distractors(listed, recipe, left_out)
         self.sounds = _pool_of_sounds(targets, "sound", recipe, executor)
         self.distractors = _pool_of_sounds(distractors, "distractor", recipe, executor)
-        self.backgrounds = _backgrounds(recipe, executor, left_out)
+        self.recordings = _pool_of_recordings(recordings, recipe)
+        self.backgrounds = (
+            _pauses(recordings, recipe, executor)
+            if recipe.takes_pauses_as_backgrounds
+            else _backgrounds(recipe, executor, left_out)
+        )
         self.textures = [_texture(each, recipe, executor, left_out) for each in recipe.textures]
         paths = {side: room_paths(own) for side, own in sides.items()}
         self.rooms = {
@@ -65,13 +81,19 @@ def channels_of(recipe: SceneRecipe) -> dict[str, tuple[Step, ...]]:
 
 
 def _list_all_sounds(
-    recipe: SceneRecipe, left_out: Exclusions
-) -> tuple[list[ListedFile], dict[str, set[str]]]:
-    """The files, and the paths of those that a split has for itself."""
-    files, own_files = list_sounds(as_list(recipe.sounds), left_out), {}
+    recipe: SceneRecipe, recordings: _RecordingsByKey, left_out: Exclusions
+) -> tuple[list[_Listed], dict[str, set[str]]]:
+    """The files or cuts, and the paths of those that a split has for itself."""
+
+    def listed(key: str) -> list[_Listed]:
+        if key in recordings:
+            return [*list_cuts(recordings[key], recipe.sample_rate)]
+        return [*list_sounds(as_list(getattr(recipe, key)), left_out)]
+
+    files, own_files = listed("sounds"), {}
     if recipe.test_sounds:
         files = [file._replace(side=TRAINING) for file in files]
-        files += (f._replace(side=TEST) for f in list_sounds(as_list(recipe.test_sounds), left_out))
+        files += (file._replace(side=TEST) for file in listed("test_sounds"))
     for split, folders in recipe.own_sounds.items():
         if not isinstance(folders, float):
             own = [f._replace(side=TRAINING) for f in list_sounds(as_list(folders), left_out)]
@@ -81,8 +103,10 @@ def _list_all_sounds(
 
 
 def _targets_and_distractors(
-    files: list[ListedFile], recipe: SceneRecipe, left_out: Exclusions
-) -> tuple[list[ListedFile], list[ListedFile]]:
+    files: list[_Listed], recipe: SceneRecipe, left_out: Exclusions
+) -> tuple[list[_Listed], list[_Listed]]:
+    if not files:
+        raise SedbenchError("sounds: the annotations hold no event.")
     targets, given = relabel(files, recipe.rename, recipe.classes), recipe.distractors
     if not given:
         return targets, []
@@ -101,9 +125,13 @@ def _targets_and_distractors(
 
 
 def _pool_of_sounds(
-    listed: list[ListedFile], role: Role, recipe: SceneRecipe, executor: Executor
+    listed: list[_Listed], role: Role, recipe: SceneRecipe, executor: Executor
 ) -> Pool[LibraryFile]:
-    files = read_sounds(listed, recipe.sample_rate, executor, f"{role}s") if listed else []
+    files: list[LibraryFile] = []
+    if whole := [each for each in listed if isinstance(each, ListedFile)]:
+        files += read_sounds(whole, recipe.sample_rate, executor, f"{role}s")
+    if cuts := [each for each in listed if isinstance(each, ListedCut)]:
+        files += read_cuts(cuts, recipe.sample_rate, executor, are_targets=role == "sound")
     for sound in (file.sound for file in files):
         seconds = sound.length / recipe.sample_rate
         check_limit(f"{sound.source.path}: seconds of one event", seconds, SOUND_SECONDS)
@@ -114,6 +142,27 @@ def _pool_of_sounds(
             item if sizes[item.classes] > 1 else replace(item, classes=("",)) for item in items
         ]
     return Pool(files, items, recipe.test_share, [file.side for file in files])
+
+
+def _pool_of_recordings(
+    recordings: _RecordingsByKey, recipe: SceneRecipe
+) -> Pool[AnnotatedRecording]:
+    """Those on its test side are the real recordings that systems are tested on."""
+    if only_tested := recordings.get("test_recordings") or recordings.get("test_sounds"):
+        files, sides = only_tested, [TEST] * len(only_tested)
+    else:
+        files = [] if recipe.test_sounds else recordings.get("sounds", [])
+        sides = [file.side for file in files]
+    return Pool(files, [file.item() for file in files], recipe.test_share, sides)
+
+
+def _pauses(
+    recordings: _RecordingsByKey, recipe: SceneRecipe, executor: Executor
+) -> Pool[Background]:
+    """Each follows the sounds of its recording to their side."""
+    cut = recordings["sounds"] + recordings.get("test_sounds", [])
+    files = backgrounds_between_events(cut, recipe.sample_rate, executor)
+    return replace(_pool_of_backgrounds(files, recipe), test_share=recipe.test_share)
 
 
 def _backgrounds(recipe: SceneRecipe, executor: Executor, left_out: Exclusions) -> Pool[Background]:

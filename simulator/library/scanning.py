@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ...common.audio import audio_info, report_truncated
 from ...common.errors import SedbenchError
 from ...common.files import file_digest
-from ...common.formats.libraries.listing import ListedFile
 from ...common.runtime.executor import Executor, batched
 from ...common.runtime.progress import progress
 from ...common.units import Samples, to_amplitude
@@ -41,17 +40,16 @@ class _Blocks(NamedTuple):
 
 def scan_files(
     what: str,
-    files: Sequence[ListedFile],
+    paths: Sequence[str],
     scan: Callable[[Any], Result],
     items: Sequence[Any],
     executor: Executor,
 ) -> list[Result]:
     """Scan each file's item, in batches that are worth a task."""
-    size = sum(Path(file.path).stat().st_size for file in files if Path(file.path).exists())
-    pairs = zip((file.path for file in files), items)
-    batches = batched(pairs, max(1, len(files) * _BYTES_PER_TASK // (size + 1)))
+    size = sum(path.stat().st_size for path in map(Path, paths) if path.exists())
+    batches = batched(zip(paths, items), max(1, len(paths) * _BYTES_PER_TASK // (size + 1)))
     results, truncated = [], []
-    with progress(f"Reading {what}", len(files)) as advance:
+    with progress(f"Reading {what}", len(paths)) as advance:
         for scanned, short in executor.map(partial(_scan_batch, scan), batches):
             results += scanned
             truncated += short

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from ...common.errors import SedbenchError, suggestion
 from ...common.formats.libraries.listing import Exclusions, ListedFile, list_library
@@ -16,6 +16,8 @@ from .scanning import scan_files, scan_sound
 
 Library: TypeAlias = dict[str, list[Sound]]
 """Sounds by class."""
+Listed = TypeVar("Listed", bound=Any)
+"""A file or a cut, before its audio is read."""
 
 
 class LibraryFile(NamedTuple):
@@ -47,7 +49,8 @@ def read_sounds(
     files: Sequence[ListedFile], sample_rate: int, executor: Executor, what: str = "sounds"
 ) -> list[LibraryFile]:
     scan = partial(scan_sound, sample_rate=sample_rate)
-    sounds = scan_files(what, files, scan, [file.path for file in files], executor)
+    paths = [file.path for file in files]
+    sounds = scan_files(what, paths, scan, paths, executor)
     return [
         LibraryFile(file.name, sound._replace(label=file.label), recording_of(file), file.side)
         for file, sound in zip(files, sounds)
@@ -59,11 +62,11 @@ def recording_of(file: ListedFile) -> str:
 
 
 def relabel(
-    files: Sequence[ListedFile],
+    files: Sequence[Listed],
     rename: Mapping[str, str],
     classes: Sequence[str] | None,
     key: str = "classes",
-) -> list[ListedFile]:
+) -> list[Listed]:
     """Rename classes, give each one spelling whatever its letter case, and keep those wanted."""
     respelt = respelling(rename, classes or ())
     files = [file._replace(label=respelt(file.label)) for file in files]

@@ -1,14 +1,16 @@
 """Audio of source files, decoded once and kept in a cache of bounded size."""
 
 import threading
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from cachetools import LRUCache, cached
 
 from ...common.audio import read_audio
-from ...common.units import Audio, Samples
-from ..scene import Sound, Source
+from ...common.units import Audio, Hertz, Samples
+from ..scene import Cut, Sound, Source
+from .ambience import Ambience, window_for
 
 # A long recording is decoded in chunks, so that using a minute of it does not cost an hour.
 CHUNK_SECONDS = 30
@@ -36,8 +38,40 @@ def read_sound(
 ) -> Audio:
     """The sound, or its samples from `first` to `last`. It may be read-only."""
     stop = sound.stop if last is None else sound.start + last
+    if cut := sound.cut:
+        whole = _without_ambience(sound.source, cut, sample_rate)
+        return whole[sound.start + first - cut.start : stop - cut.start]
     audio = read_stretch(sound.source, sound.start + first, stop, sample_rate)
     return audio - np.float32(sound.dc) if sound.dc else audio
+
+
+def read_cut(source: Source, cut: Cut, sample_rate: int) -> tuple[Audio, Ambience]:
+    """The event as it was recorded, with a window more on each side, and its ambience."""
+    window = window_for(cut.stop - cut.start, sample_rate)
+    first = max(0, cut.start - window)
+    audio = read_stretch(source, first, cut.stop + window, sample_rate)
+    padded = np.pad(audio, (first - (cut.start - window), 0), "reflect")
+    return padded, _ambience(source, cut.ambience, window, cut.band, sample_rate)
+
+
+@lru_cache(maxsize=64)
+def _ambience(
+    source: Source,
+    spans: tuple[tuple[Samples, Samples], ...],
+    window: Samples,
+    band: tuple[Hertz, Hertz] | None,
+    sample_rate: int,
+) -> Ambience:
+    stretches = [read_stretch(source, start, stop, sample_rate) for start, stop in spans]
+    return Ambience.of(stretches, window, band, sample_rate)
+
+
+@cached_audio(_CACHE_BYTES // 2)
+def _without_ambience(source: Source, cut: Cut, sample_rate: int) -> Audio:
+    event, ambience = read_cut(source, cut, sample_rate)
+    audio = ambience.removed_from(event, sample_rate)
+    audio.flags.writeable = False
+    return audio
 
 
 def peak(audio: Audio) -> float:

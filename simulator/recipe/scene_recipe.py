@@ -11,7 +11,17 @@ from ...common.audio import AudioFormat
 from ...common.scene_settings import SCENE_KEYS
 from ..scene import LevelRule
 from .settings import RecipePath, RecipePaths, as_list, table_of_settings
-from .tables import Air, BackgroundsOrPath, Company, DistractorsOrNames, Imitation, Texture, Track
+from .tables import (
+    Air,
+    BackgroundsOrPath,
+    Company,
+    DistractorsOrNames,
+    Imitation,
+    PathsOrRecordings,
+    Recordings,
+    Texture,
+    Track,
+)
 
 _SELECTS_MATERIAL = object()
 """Marks a key that shapes no scene by its own value, but only by the files that it selects."""
@@ -51,8 +61,14 @@ class SceneRecipe(table_of_settings(SCENE_KEYS)):
         BeforeValidator(lambda v: {"dev": 1, "test": v} if isinstance(v, int) else v),
     ] = {"dev": 1, "test": 3}
 
-    sounds: Annotated[RecipePaths | None, _SELECTS_MATERIAL] = None
-    test_sounds: Annotated[RecipePaths | None, _SELECTS_MATERIAL] = None
+    sounds: Annotated[PathsOrRecordings, _SELECTS_MATERIAL] = None
+    test_sounds: Annotated[PathsOrRecordings, _SELECTS_MATERIAL] = None
+    test_recordings: Annotated[
+        Recordings | None,
+        BeforeValidator(lambda v: {"audio": v} if isinstance(v, str | Path) else v),
+        _SELECTS_MATERIAL,
+    ] = None
+    """By default, the test's share of the recordings that the sounds are cut from."""
     leave_out: Annotated[list[str], BeforeValidator(as_list), _SELECTS_MATERIAL] = []
     test_share: Annotated[float, _SELECTS_MATERIAL] = Field(0.5, ge=0, le=1)
     split_file: Annotated[RecipePath | None, _SELECTS_MATERIAL] = None
@@ -140,6 +156,11 @@ class SceneRecipe(table_of_settings(SCENE_KEYS)):
     def has_two_sides(self) -> bool:
         """If not, all the material serves training, or all serves the test."""
         return bool(self.test_sounds) or 0 < self.test_share < 1
+
+    @property
+    def takes_pauses_as_backgrounds(self) -> bool:
+        """Sounds that are cut from recordings are heard over those recordings' own ambience."""
+        return isinstance(self.sounds, Recordings) and not (self.backgrounds or self.textures)
 
     def with_sorted_levels(self) -> Self:
         """The same conditions, in an order that does not depend on how the levels were typed."""

@@ -123,14 +123,14 @@ _WORDS = {"modes": _mode, "paths": _response, "names": lambda name, _: str(name)
 RecipePath = Annotated[Path, BeforeValidator(resolve_path)]
 
 
-def _paths(given: Any, info: ValidationInfo) -> Any:
+def resolve_paths(given: Any, info: ValidationInfo) -> Any:
     paths = [resolve_path(path, info) for path in as_list(given)]
     if not paths or not all(isinstance(path, Path) for path in paths):
         raise ValueError(f"expected a path or a list of paths, not {given!r:.60}")
     return paths if len(paths) > 1 else paths[0]
 
 
-RecipePaths = Annotated[Path | list[Path], BeforeValidator(_paths)]
+RecipePaths = Annotated[Path | list[Path], BeforeValidator(resolve_paths)]
 
 
 class UnknownKeyError(ValueError):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, WrapValidator, field_validator
 
 from ...common.limits import EVENTS_PER_SCENE
 from ...common.scene_settings import TEXTURE_KEYS, TRACK_KEYS, SettingKey
@@ -16,6 +16,7 @@ from .settings import (
     checker,
     is_per_polyphony,
     resolve_path,
+    resolve_paths,
     table_of_settings,
 )
 
@@ -57,6 +58,13 @@ class Backgrounds(HowToRead):
     margin: float = Field(default=0.25, ge=0, le=60)
 
 
+class Recordings(HowToRead):
+    """Annotated recordings. Without `annotations`, each has its file of events beside it."""
+
+    audio: RecipePath
+    annotations: RecipePath | None = None
+
+
 class Imitation(HowToRead):
     annotations: RecipePath
     mode: Literal["instance", "abstract"]
@@ -88,6 +96,16 @@ def _distractors(given: Any, info: ValidationInfo) -> Any:
     return {"classes": names} if names else None
 
 
+def _paths_or_recordings(given: Any, _: Any, info: ValidationInfo) -> Any:
+    """A plain union would report a mistake once for each of its forms."""
+    if isinstance(given, dict | Recordings):
+        return Recordings.model_validate(given, context=info.context)
+    return None if given is None else resolve_paths(given, info)
+
+
+PathsOrRecordings = Annotated[
+    Path | list[Path] | Recordings | None, WrapValidator(_paths_or_recordings)
+]
 DistractorsOrNames = Annotated[Distractors | None, BeforeValidator(_distractors)]
 BackgroundsOrPath = Annotated[
     Backgrounds, BeforeValidator(lambda v: {"audio": v} if isinstance(v, str | Path | list) else v)

@@ -13,9 +13,15 @@ from typing import Any
 from ...common.audio import check_size
 from ...common.errors import SedbenchError
 from ...common.files import check_format
-from ...common.limits import CHANNEL_SECONDS, EVENTS_PER_SCENE, SCENE_SECONDS, check_limit
+from ...common.limits import (
+    CHANNEL_SECONDS,
+    EVENTS_PER_SCENE,
+    SCENE_SECONDS,
+    SOUND_SECONDS,
+    check_limit,
+)
 from ..channel.steps import STEPS, check_step
-from ..scene import Distance, Effects, Placement, Scene, Sound, Source, Step
+from ..scene import Cut, Distance, Effects, Placement, Scene, Sound, Source, Step
 
 Locate = Callable[[str, str | None], Source]
 """Finds a source from the path that a description gives, and its hash if that is known."""
@@ -23,7 +29,7 @@ Locate = Callable[[str, str | None], Source]
 # The first release wrote these. A file that lacks one is damaged, and a default would hide that.
 _IN_EVERY_FILE = {"label", "fade_in", "fade_out", "pitch", "stretch", "reverb", "level", "gain"}
 _IN_EVERY_FILE |= {"format", "band"}
-_SINCE_VERSION_2 = {"dc", "distance", "distractors", "channel", "seed"}
+_SINCE_VERSION_2 = {"dc", "cut", "distance", "distractors", "channel", "seed"}
 """They are written only where they are used, so that 0.1.0 can render every other file."""
 _NEWEST_VERSION = 2
 _PLACEMENTS = ("background", "events", "distractors")
@@ -40,7 +46,8 @@ def format_jams(scene: Scene, recorded_path: Callable[[str], str]) -> str:
         own = {k: v for k, v in placement._asdict().items() if k not in ("sound", "effects")}
         reverb = described(effects.reverb) if isinstance(effects.reverb, Source) else effects.reverb
         distance = effects.distance and effects.distance._asdict()
-        fields = sound._asdict() | {"source": described(sound.source)} | own | effects._asdict()
+        nested = {"source": described(sound.source), "cut": sound.cut and sound.cut._asdict()}
+        fields = sound._asdict() | nested | own | effects._asdict()
         return _without_unused(fields | {"reverb": reverb, "distance": distance})
 
     def step(own: Step) -> dict[str, Any]:
@@ -83,6 +90,8 @@ def parse_scene(description: dict[str, Any], path: Path, locate: Locate) -> Scen
             entry["reverb"] = source(entry["reverb"])
         if entry.get("distance"):
             entry["distance"] = Distance(**entry["distance"])
+        if entry.get("cut"):
+            entry["cut"] = Cut(**entry["cut"])
         parts = {
             "sound": Sound(**_fields(Sound, entry)),
             "effects": Effects(**_fields(Effects, entry)),
@@ -129,12 +138,23 @@ def checked(fields: dict[str, Any], path: Path) -> Scene:
             0 <= placement.onset < scene.length
             and 0 <= sound.start < sound.stop <= sound.start + SCENE_SECONDS * scene.sample_rate
             and 0 <= min(fades) <= max(fades) <= scene.length + sound.length
+            and (not sound.cut or _lies_in_its_cut(sound, sound.cut, scene.sample_rate))
             and 0.1 <= effects.stretch <= 10
             and (not effects.distance or _is_plausible(effects.distance))
             and (isinstance(effects.reverb, Source) or 0 <= effects.reverb <= 20)
         ):
             raise SedbenchError(f"{path}: a time or an effect of '{sound.label}' is out of range.")
     return scene
+
+
+def _lies_in_its_cut(sound: Sound, cut: Cut, sample_rate: int) -> bool:
+    spans = [(cut.start, cut.stop), *cut.ambience]
+    return (
+        cut.start <= sound.start < sound.stop <= cut.stop
+        and len(spans) > 1
+        and all(0 <= start < stop for start, stop in spans)
+        and sum(stop - start for start, stop in spans) <= 2 * SOUND_SECONDS * sample_rate
+    )
 
 
 def _is_plausible(distance: Distance) -> bool:

@@ -26,6 +26,7 @@ class EventColumns:
     file: int | None = None
     confidence: int | None = None
     presence: int | None = None
+    band: tuple[int, int] | None = None
     end_is_duration: bool = False
     onset_unit: float = 1.0
     end_unit: float = 1.0
@@ -65,6 +66,7 @@ def named_columns(header: Header, reading: Reading, **first: str) -> EventColumn
     used = [onset, end, label]
     for role in "file", "confidence", "presence":
         used.append(find(role, *used))
+    low, high = (find(role) if reading.keeps_bands else None for role in ("low", "high"))
     return EventColumns(
         onset=onset,
         end=end,
@@ -72,6 +74,7 @@ def named_columns(header: Header, reading: Reading, **first: str) -> EventColumn
         file=used[3],
         confidence=used[4],
         presence=used[5],
+        band=None if low is None or high is None else (low, high),
         end_is_duration=offset is None,
         onset_unit=header.seconds_per_unit(onset),
         end_unit=header.seconds_per_unit(end),
@@ -105,6 +108,8 @@ def table_rows(table: TextTable, columns: EventColumns, reading: Reading) -> Ite
             clip=clips,
             named_clips=named,
             confidence=_confidence(block, columns.confidence, reading),
+            bands=columns.band
+            and np.column_stack([block.numbers(each, "frequency") for each in columns.band]),
             groupings=unread.groupings,
         )
         if columns.presence is None:

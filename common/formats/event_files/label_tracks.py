@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ...files import read_text
 from ...labels import UNLABELLED
 from ..cells import cell_text
 from .columns import EventColumns, table_rows
@@ -17,6 +18,7 @@ from .source import AnnotationFile
 _QUOTED = r'"[^"\t\r\n]*(?:""|[\t\r\n])(?:[^"]|"")*"'  # only where it is needed
 _DCASE = re.compile(rf'(?:\d+\.\d+\t\d+\.\d+\t(?:{_QUOTED}|[^"\t\r\n][^\t\r\n]*)\r?\n)+')
 _AUDACITY_LINE = re.compile(r"\d+[.,]\d{6}\t\d+[.,]\d{6}\t[^\t]*|\\\t.*")
+_AUDACITY_BAND = re.compile(r"\\\t(-?\d+(?:\.\d+)?)\t(-?\d+(?:\.\d+)?)")
 _COLUMNS = EventColumns(onset=0, end=1, label=2)
 
 
@@ -46,7 +48,17 @@ def is_audacity(file: AnnotationFile) -> bool:
 
 
 def read_audacity(file: AnnotationFile) -> Iterator[Rows]:
+    bands = _bands_by_line(file) if file.reading.keeps_bands else {}
     for rows in table_rows(file.table("\t", has_quotes=False), _COLUMNS, file.reading):
+        if bands:
+            rows.bands = np.array([bands.get(line, (np.nan, np.nan)) for line in rows.lines])
         if not any(rows.label):
             rows.label = [file.reading.label or UNLABELLED] * len(rows.label)
         yield rows
+
+
+def _bands_by_line(file: AnnotationFile) -> dict[int, tuple[float, float]]:
+    """A label's frequencies stand on the line below it."""
+    lines = read_text(file.path).replace(",", ".").splitlines()
+    found = ((above, _AUDACITY_BAND.match(line)) for above, line in enumerate(lines))
+    return {above: (float(band[1]), float(band[2])) for above, band in found if band}

@@ -20,6 +20,8 @@ class Reading:
     """The class of the events that have none."""
     min_confidence: float | None = None
     """Rows below this are not events."""
+    keeps_bands: bool = False
+    """Whether to read the events' frequency bounds, which scoring has no use for."""
     is_reference: bool = False
     is_output: bool = False
     flag: str = ""

@@ -29,6 +29,8 @@ class Rows:
     named_clips: list[str] = field(default_factory=list)
     """Every clip that was named, also by a row that is no event."""
     confidence: Times | None = None
+    bands: NDArray[np.float64] | None = None
+    """[rows, 2]: the lowest and the highest frequency."""
     are_unknown: bool = False
     """Whether these are stretches in which the class may or may not sound."""
     groupings: Mapping[str, list[str]] = field(default_factory=dict)
@@ -47,6 +49,9 @@ class Rows:
         if fault := first_bad_time(self.onset, self.offset):
             raise self.error(*fault)
 
+    def bands_or_nan(self) -> NDArray[np.float64]:
+        return np.full((len(self.onset), 2), np.nan) if self.bands is None else self.bands
+
     def where(self, is_kept: Sequence[bool] | NDArray[np.bool_]) -> Self:
         mask = np.asarray(is_kept, bool)
         if mask.all():
@@ -59,6 +64,7 @@ class Rows:
             label=list(compress(self.label, mask)),
             clip=None if self.clip is None else list(compress(self.clip, mask)),
             confidence=None if self.confidence is None else self.confidence[mask],
+            bands=None if self.bands is None else self.bands[mask],
         )
 
 

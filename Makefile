@@ -28,12 +28,12 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet -e ".[dev,cluster]" torch==2.13.0
+	$(BIN)/pip install --quiet -e ".[dev,cluster,viewer]" torch==2.13.0
 	touch $@
 
 .venv/lowest/installed: .venv/installed
 	$(PYTHON) -m venv .venv/lowest
 	$(BIN)/python .ci/lowest.py > .venv/lowest/constraints.txt
-	.venv/lowest/bin/pip install --quiet -c .venv/lowest/constraints.txt -e ".[cluster]" \
+	.venv/lowest/bin/pip install --quiet -c .venv/lowest/constraints.txt -e ".[cluster,viewer]" \
 		hypothesis psutil pytest pytest-xdist
 	touch $@

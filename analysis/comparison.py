@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..common.errors import SedbenchError, suggestion
-from ..common.measures import FRAME_METRICS
+from ..common.measures import SWEPT_METRICS
+from ..common.runtime.progress import log
 from ..common.scene_settings import CLEAN, CONDITION
 from .arrays import Floats
-from .frame_metrics import FrameMetric, scenes_of_scored_systems
+from .frame_metrics import FrameMetric, scenes_of_scored_systems, why_it_lacks
 from .inputs.class_counts import ClassCounts, read_class_counts
 from .inputs.columns import Columns
 from .inputs.run_folder import RunFolder
@@ -127,6 +128,19 @@ class Comparison:
         conditions = {name: own[name] for name in [*order, *own] if name in own and name != CLEAN}
         return losses(own[CLEAN], conditions, self.metric.sign)
 
+    @cached_property
+    def real(self) -> "Comparison | None":
+        """The same systems by the same metric, on the real recordings of the run."""
+        if not (found := self.run.real_test()):
+            return None
+        table, run = found
+        others = sorted(table.distinct("system") - set(self.scores.systems))
+        try:
+            return compare(Opened(table, run), metric=self.metric.name, exclude=others)
+        except SedbenchError as error:
+            log.warning("The systems cannot be compared on the real recordings: %s", error)
+            return None
+
     @property
     def ranked(self) -> list[str]:
         """The systems' names, best first."""
@@ -151,16 +165,16 @@ def compare(
 ) -> Comparison:
     """The statistics of `analyze`, with nothing drawn or written."""
     table, run = scores if isinstance(scores, Opened) else open_source(scores, columns, metric)
-    info, notes = run.info, []
+    info, notes, lacking = run.info, [], []
     metric = metric or info.recipe.metric or ("psds1" if run.summaries and not len(table) else None)
-    if metric and metric.lower() in FRAME_METRICS and metric not in table:
+    if metric and metric.lower() in SWEPT_METRICS and metric not in table:
         metric, everyone = metric.lower(), table.distinct("system")
         table = scenes_of_scored_systems(table, run, metric)
         lacking = sorted(everyone - table.distinct("system"))
-        notes += [f"{name} gave no frame scores, so it has no {metric}." for name in lacking]
+        notes += [why_it_lacks(name, metric) for name in lacking if name not in info.failures]
     present = table.distinct("system")
     # A recipe may name systems that failed, or that the command line replaced.
-    left_out = [name for name in _names(exclude) if name not in info.failures]
+    left_out = [name for name in _names(exclude) if name not in (*info.failures, *lacking)]
     left_out = left_out or [name for name in info.recipe.exclude or () if name in present]
     if left_out:
         notes.append(f"Left out on request: {', '.join(left_out)}.")
@@ -190,7 +204,7 @@ def _statistics(scores: Scores, run: RunFolder) -> Comparison:
     is_whole = run.is_in_every_repeat("class_scores.csv")
     counts = read_class_counts(class_scores, scores) if class_scores and is_whole else None
     known: dict[str, Any] = {"scores": scores, "run": run, "counts": counts}
-    if scores.metric.name in FRAME_METRICS and run.summaries:
+    if scores.metric.name in SWEPT_METRICS and run.summaries:
         return _by_frame_metric(known, FrameMetric(run, scores))
     if pooling := _pooling(scores, counts):
         overall, observed = pooled_estimates(scores, pooling)

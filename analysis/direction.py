@@ -24,6 +24,7 @@ _WORDS: dict[Better, set[str]] = {
 }
 # The SELD score is a sum of errors, although a score is higher for better everywhere else.
 _WHOLE_NAMES: dict[str, Better] = {"score": "higher", "seld": "lower", "seldscore": "lower"}
+_WHOLE_NAMES["falsealarmsatrecall"] = "lower"
 # These turn a metric into something else, such as 1 - ER, or a gain over a baseline.
 _TWISTS = {"minus", "neg", "negative", "inv", "inverse", "not", "no", "free", "one"}
 _TWISTS |= {"drop", "gain", "reduction", "improvement", "gap", "rank", "std", "sd"}

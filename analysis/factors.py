@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from ..common.formats.cells import parse_number
-from ..common.scene_settings import SCENE_KEYS
+from ..common.scene_settings import SCENE_KEYS, SOUNDS_PER_CLASS
 from .arrays import Flags, Indices
 
 PAPER_FACTORS = ("polyphony", "ebr", "nec")
@@ -82,6 +82,8 @@ def describe(factor: str, *levels: str) -> str:
     text = ", ".join(levels)
     if factor == "polyphony" and set(levels) <= {"mono", "poly"}:
         return text
+    if factor == SOUNDS_PER_CLASS:
+        return f"{text} per class"
     return f"{'EBR' if factor == 'ebr' else factor} {text}{unit(factor, levels)}"
 
 

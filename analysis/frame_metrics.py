@@ -1,4 +1,4 @@
-"""Comparing by PSDS or mpAUC, which have no value for a single scene.
+"""Comparing by a metric that sweeps the thresholds, and so has no value for a single scene.
 
 Scoring leaves them in frame_metrics.csv: for all scenes, for each level of each factor, and for
 each resample of the layouts, recordings or clips.
@@ -16,21 +16,40 @@ from .statistics.bootstrap import of_resamples
 from .statistics.estimates import Estimates
 
 FILE = "frame_metrics.csv"
+_RATE = "false_alarms_at_recall"
 
 
 def scenes_of_scored_systems(columns: Columns, run: RunFolder, metric: str) -> Columns:
     """The rows of the systems that have the metric, with a stand-in for its column."""
-    systems = [name for name, own in run.summaries.items() if own[0].get(metric) is not None]
+    systems = [
+        name
+        for name, repeats in run.summaries.items()
+        if all(each.get(metric) is not None for each in repeats)
+    ]
     systems = [name for name in systems if name not in run.info.failures]
+    if not systems and any(metric in own[0] for own in run.summaries.values()) and metric == _RATE:
+        raise SedbenchError(
+            f"No system of {columns.path} reaches the wanted recall in every class. Lower "
+            "wanted_recall, or choose another metric."
+        )
     if not systems:
         raise SedbenchError(
             f"No system of {columns.path} has a {metric}. It needs a folder that `run` or `score` "
-            "wrote, with systems that give frame scores."
+            "wrote, with systems that give frame scores, or with the clips' durations."
         )
     tables = [columns.where("system", systems).with_column("repeat", "1", unless_present=True)]
     if (without_events := run.table("frame_scenes.csv", systems)) is not None:
         tables.append(without_events)
     return Columns.joined(tables).with_column(metric, "0")
+
+
+def why_it_lacks(system: str, metric: str) -> str:
+    if metric == _RATE:
+        return (
+            f"{system} is not ranked, because for some class it reaches the wanted recall at no "
+            "threshold. It is worse than all that are."
+        )
+    return f"{system} gave no frame scores, so it has no {metric}."
 
 
 class FrameMetric:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from ..common.formats.cells import column_key
-from ..common.measures import FRAME_METRICS, KINDS, MEASURES
+from ..common.measures import KINDS, MEASURES, SWEPT_METRICS
 from .direction import Better, direction_of
 
 DEFAULT_METRICS = ("onset_f_macro", "score", "accuracy")
@@ -83,7 +83,7 @@ class Metric:
     @property
     def title(self) -> str:
         if not self.kind:
-            return FRAME_METRICS.get(self.name, self.name)
+            return SWEPT_METRICS.get(self.name, self.name)
         name = self.measure.removesuffix("_macro")
         title = MEASURES[name].title if name in MEASURES else name.replace("_", " ")
         return f"{self.kind}-based {title if name == self.measure else f'class-wise {title}'}"

@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from ..common.errors import SedbenchError, suggestion
 from .comparison import Comparison
+from .statistics.agreement import agreement
 from .statistics.distributions import ALPHA
 
 
@@ -68,8 +69,16 @@ def verdict(comparison: Comparison, check: Check | None) -> dict[str, Any]:
             for standing in comparison.ranking
         ],
         "pairs": [_defined(pair._asdict()) | {"differs": pair.differs} for pair in pairs],
+        "real": comparison.real and _real(comparison, comparison.real),
         "failures": list(comparison.run.info.failures),
         "check": check and check._asdict() | {"verdict": check.verdict},
+    }
+
+
+def _real(simulated: Comparison, real: Comparison) -> dict[str, Any]:
+    return {
+        "ranking": [_defined(standing._asdict()) for standing in real.ranking],
+        "agreement": _defined(agreement(simulated.overall, real.overall)._asdict()),
     }
 
 

@@ -7,4 +7,5 @@ from .metrics import evaluate as evaluate
 from .metrics import mpauc as mpauc
 from .metrics import psds as psds
 from .metrics import psds_from_operating_points as psds_from_operating_points
+from .metrics import tradeoffs as tradeoffs
 from .training import Training as Training

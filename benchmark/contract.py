@@ -1,11 +1,14 @@
 """What sedbench asks of a detector. Nothing need inherit from these protocols."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from ..common.units import Audio, Seconds
 from .frame_scores import FrameScores
 from .training import Training
+
+_USUAL_BATCH = 16
 
 
 @runtime_checkable
@@ -17,6 +20,15 @@ class EventDetector(Protocol):
 
         Returns (onset, offset, label) rows, or frame scores for sedbench to threshold.
         """
+        ...
+
+
+@runtime_checkable
+class BatchDetector(Protocol):
+    def detect_batch(
+        self, audios: list[Audio], sample_rate: int, /
+    ) -> Iterable[Iterable[tuple[Seconds, Seconds, str]] | FrameScores]:
+        """What `detect` would give for each of up to `batch_size` files or chunks."""
         ...
 
 
@@ -34,6 +46,27 @@ class Trainable(Protocol):
         ...
 
 
+@runtime_checkable
+class SavesItself(Protocol):
+    """In place of being pickled."""
+
+    def save_state(self, folder: Path, /) -> object:
+        """Write what `fit` has learnt into an empty folder."""
+        ...
+
+    def load_state(self, folder: Path, /) -> object:
+        """Read it again, into a detector that was just made with the same settings."""
+        ...
+
+
+def is_detector(candidate: object) -> bool:
+    return isinstance(candidate, EventDetector | BatchDetector | SceneClassifier)
+
+
+def names_a_gpu(device: object) -> bool:
+    return str(device).lower().startswith(("cuda", "gpu", "mps", "xpu"))
+
+
 class Traits:
     """A detector's optional attributes. Each is read when it is needed, as `fit` may set it."""
 
@@ -43,7 +76,8 @@ class Traits:
     @property
     def sample_rate(self) -> int | None:
         """All audio arrives at this rate."""
-        return int(getattr(self._detector, "sample_rate", None) or 0) or None
+        rates = (getattr(self._detector, key, 0) for key in ("rate_before_playback", "sample_rate"))
+        return next((int(rate) for rate in rates if rate), None)
 
     @property
     def chunk_seconds(self) -> Seconds | None:
@@ -54,6 +88,12 @@ class Traits:
     def window_seconds(self) -> Seconds | None:
         """Row i of its FrameScores is for a window this long, which begins at i hops."""
         return getattr(self._detector, "window_seconds", None)
+
+    @property
+    def needs_fit(self) -> bool:
+        """A detector with `fit` may say that, with its settings, it is ready as it is."""
+        detector = self._detector
+        return isinstance(detector, Trainable) and bool(getattr(detector, "needs_fit", True))
 
     @property
     def memorises(self) -> bool:
@@ -67,6 +107,24 @@ class Traits:
         return {name: list(map(float, values)) for name, values in given.items()}
 
     @property
+    def batch_size(self) -> int:
+        if not isinstance(self._detector, BatchDetector):
+            return 1
+        return max(1, int(getattr(self._detector, "batch_size", _USUAL_BATCH)))
+
+    @property
+    def uses_gpu(self) -> bool:
+        """By its `device`. One process then does all its work."""
+        return names_a_gpu(getattr(self._detector, "device", None))
+
+    @property
+    def frozen(self) -> list[str]:
+        """Its attributes that `__init__` makes and nothing changes. They are never pickled."""
+        names = getattr(self._detector, "frozen_attributes", ())
+        return [names] if isinstance(names, str) else list(names)
+
+    @property
     def stateless(self) -> bool:
         """Its answers never depend on earlier files, so one copy may serve many."""
-        return bool(getattr(self._detector, "stateless", False))
+        is_implied = self.uses_gpu or isinstance(self._detector, BatchDetector | SavesItself)
+        return bool(getattr(self._detector, "stateless", False)) or is_implied

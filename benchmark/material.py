@@ -56,10 +56,15 @@ class SimulatedMaterial(Material):
     """Scenes drawn from the training side of a recipe."""
 
     def __init__(
-        self, side: Side, held_back: list[LibraryFile] | None = None, seed: int | None = None
+        self,
+        side: Side,
+        held_back: list[LibraryFile] | None = None,
+        seed: int | None = None,
+        least_tuning_seconds: Seconds = 0,
     ) -> None:
         """`seed` is the one to train with, if it is not that of the scenes."""
         self._seed = side.recipe.seed if seed is None else seed
+        self._least_tuning_seconds = least_tuning_seconds
         self._side = replace(side, recipe=side.recipe.with_sorted_levels())
         self._development_sounds = held_back or side.own_sounds.get("dev") or side.sounds
         self._replications = side.recipe.replications.get("dev") or 1
@@ -93,7 +98,9 @@ class SimulatedMaterial(Material):
         )
 
     def development(self) -> list[tuple[AnyClip, list[Event]]]:
-        scenes = self._development
+        seconds = min(self._least_tuning_seconds, _MOST_TUNING_SECONDS)
+        needed = math.ceil(seconds / self._development.draft(0).duration)
+        scenes = self._development.resized(max(len(self._development), needed))
         key = digest(self.fingerprints, [file.sound for file in self._development_sounds])
         drafts = map(scenes.draft, range(len(scenes)))
         return [
@@ -117,7 +124,8 @@ class SimulatedMaterial(Material):
             labels = {file.sound.label for file in own}
             return own + [file for file in sounds if file.sound.label not in labels]
 
-        return SimulatedMaterial(replace(self._side, sounds=part(0)), part(1), self._seed)
+        kept = replace(self._side, sounds=part(0))
+        return SimulatedMaterial(kept, part(1), self._seed, self._least_tuning_seconds)
 
     @cached_property
     def _development(self) -> Stream:

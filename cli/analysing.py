@@ -1,4 +1,4 @@
-"""The command that writes a report."""
+"""The commands that write a report, and that show results in the browser."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,9 @@ from .app import Output, app, pairs
 
 _IS_WORSE = 3
 """The exit status, which scripts can tell from that of an error."""
+Audio = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="The recordings, if the folder has no audio.")
+]
 
 
 @app.command()
@@ -53,6 +56,7 @@ def analyze(
         list[str] | None,
         typer.Option(metavar="ROLE=NAME", help="The column for system or scene. Repeatable."),
     ] = None,
+    audio: Audio = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
 ) -> None:
     """Write the significance report for any table of scores."""
@@ -71,6 +75,7 @@ def analyze(
         check=check,
         margin=margin,
         columns=pairs("--column", "ROLE=NAME", column),
+        audio=audio,
     )
     if as_json:
         typer.echo(json.dumps(report.verdict(), indent=2))
@@ -78,3 +83,28 @@ def analyze(
         typer.echo(f"{report.ranking_text()}\n\nReport: {report.path}")
     if report.check and report.check.verdict == "worse":
         raise typer.Exit(_IS_WORSE)
+
+
+@app.command()
+def view(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The output of run, crossval, detect or score.")
+    ],
+    audio: Audio = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", help="[default: 8765, or any that is free]")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the address, and not only print it.")] = True,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Only write the reviewed detections, as Raven tables."),
+    ] = None,
+) -> None:
+    """See and hear the results in the browser, and review detections."""
+    from .. import study
+
+    if export:
+        typer.echo(f"Tables: {study.export_review(folder, export, audio=audio)}")
+    else:
+        typer.echo("Open this address. Ctrl-C stops the viewer.", err=True)
+        study.view(folder, audio=audio, port=port, browser=browser)

@@ -15,7 +15,8 @@ from .app import Jobs, Scheduler, app, pairs
 
 _SHOWN = (
     "onset_f onset_f_macro onset_er event_f event_f_macro event_er "
-    "segment_f segment_f_macro segment_er intersection_f psds1 psds2 mpauc"
+    "segment_f segment_f_macro segment_er intersection_f psds1 psds2 mpauc "
+    "average_precision recall_at_budget"
 )
 _of_outputs = partial(Option, rich_help_panel="Reading the outputs")
 _of_reference = partial(
@@ -56,8 +57,17 @@ def score(
     convention: Annotated[
         str, Option(metavar="exact|sed_eval", help="sed_eval gives that tool's F values.")
     ] = "exact",
+    false_alarm_budget: Annotated[
+        float, Option(metavar="RATE", help="For recall_at_budget: per class and hour.")
+    ] = 10,
+    wanted_recall: Annotated[
+        float, Option(metavar="SHARE", help="For false_alarms_at_recall.")
+    ] = 0.8,
+    classes: Annotated[
+        list[str] | None, Option("--class", metavar="CLASS", help="Score only these. Repeatable.")
+    ] = None,
     durations: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of filename and duration, for PSDS.")
+        Path | None, Option(metavar="FILE", help="A table of filename and duration, for rates.")
     ] = None,
     operating_points: Annotated[
         bool,
@@ -111,6 +121,9 @@ def score(
         dtc=dtc,
         gtc=gtc,
         convention=convention,
+        false_alarm_budget=false_alarm_budget,
+        wanted_recall=wanted_recall,
+        classes=classes or (),
         durations=durations,
         operating_points=operating_points,
         rename=pairs("--map", "OLD=NEW", rename),

@@ -187,11 +187,18 @@ def crossval(
 def init(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="As -o.")] = None,
     output: Output = Path(),
-    sounds: Sounds = None,
+    sounds: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Isolated sounds, or annotated recordings.")
+    ] = None,
+    annotations: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The recordings' events, if kept elsewhere.")
+    ] = None,
     backgrounds: Backgrounds = None,
 ) -> None:
     """Write a commented recipe and a small detector to start from."""
-    recipe, detector = study.init(folder or output, sounds=sounds, backgrounds=backgrounds)
+    recipe, detector = study.init(
+        folder or output, sounds=sounds, annotations=annotations, backgrounds=backgrounds
+    )
     typer.echo(f"Wrote {recipe} and {detector}\nNext: sedbench run {recipe} -o runs/first")
 
 

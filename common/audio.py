@@ -115,6 +115,17 @@ def read_audio(
     return audio[(start - first) * sample_rate : end]
 
 
+def read_stretches(path: PathLike, starts: Iterable[int], length: Samples) -> Iterator[Audio]:
+    """At the file's own rate, with silence outside it. For showing and playing, not for scoring."""
+    with _opened(path) as file:
+        for start in starts:
+            file.seek(min(max(0, start), file.frames))
+            channels: Any = file.read(max(0, length + min(0, start)), "float32", always_2d=True)
+            audio = channels[:, 0] if channels.shape[1] == 1 else _mixed_down(channels)
+            before = min(length, max(0, -start))
+            yield np.pad(np.nan_to_num(audio), (before, length - before - len(audio)))
+
+
 def _mixed_down(channels: Audio) -> Audio:
     """The mean, or the loudest channel where they cancel, as with a microphone wired in reverse."""
     mean = sum(channels.T[1:], channels[:, 0]) / channels.shape[1]

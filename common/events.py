@@ -1,7 +1,7 @@
 """Sound events: one at a time, or those of many files as columns."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .coding import Coding, factorise
 from .errors import SedbenchError
+from .labels import name_key
 from .limits import ANNOTATED_SECONDS
 from .units import Seconds
 
@@ -81,6 +82,16 @@ class EventTable:
         own = self.select(is_kept[self.file])
         files = list(compress(self.files, is_kept))
         return replace(own, files=files, file=np.cumsum(is_kept)[own.file] - 1)
+
+    def of_classes(self, labels: Collection[str]) -> Self:
+        """Only these classes, in any spelling. With none given, all stay."""
+        if not labels:
+            return self
+        keys = set(map(name_key, labels))
+        is_kept = np.array([name_key(label) in keys for label in self.labels], bool)
+        own = self.select(is_kept[self.label])
+        kept = list(compress(self.labels, is_kept))
+        return replace(own, labels=kept, label=np.cumsum(is_kept)[own.label] - 1)
 
     def with_unknown(self) -> dict[str, list[Event]]:
         """As `by_file`, with the unknown stretches too: all that may sound."""

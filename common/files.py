@@ -18,6 +18,8 @@ from .limits import TEXT_FILE_BYTES, check_limit
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+REAL_TEST = "recordings"
+"""The folder of a run that has its scores on real recordings."""
 FORMAT_VERSION = 1
 """Of run folders, JAMS files and saved models."""
 

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
+
+from .errors import SedbenchError, suggestion
 
 UNLABELLED = "(unlabelled)"
 """The class of events from a file that marks only times."""
@@ -28,3 +30,11 @@ def respelling(rename: Mapping[str, str], known: Iterable[str] = ()) -> Callable
         return spellings.setdefault(name_key(label), label)
 
     return respelt
+
+
+def check_classes(key: str, named: Iterable[str], labels: Collection[str]) -> None:
+    """Refuse a class that the option `key` names and that is not among the `labels`."""
+    known = set(map(name_key, labels))
+    for name in named:
+        if name_key(name) not in known:
+            raise SedbenchError(f"{key}: there is no class '{name}'.{suggestion(name, labels)}")

@@ -16,7 +16,17 @@ Values: TypeAlias = NDArray[Any]
 KINDS = ("onset", "event", "segment", "intersection")
 """The ways in which events are matched."""
 FRAME_METRICS = {"psds1": "PSDS 1", "psds2": "PSDS 2", "mpauc": "mpAUC"}
-"""The titles of the metrics that sweep all thresholds. Higher is better for each."""
+"""The titles of the metrics that need frame scores. Higher is better for each."""
+TRADEOFF_METRICS = {
+    "average_precision": "average precision",
+    "recall_at_budget": "recall at the budget of false alarms",
+    "false_alarms_at_recall": "false alarms per hour at the wanted recall",
+}
+"""These weigh hits against false alarms. Lower is better for the last."""
+SWEPT_METRICS = FRAME_METRICS | TRADEOFF_METRICS
+"""All that sweep the thresholds, and so have no value for a single scene."""
+ALARMS_FOR_A_RATE = 10
+"""With fewer, the 95 % interval of a rate reaches beyond half and twice its value."""
 
 
 class Tally(NamedTuple):

@@ -14,6 +14,8 @@ CLEAN = "clean"
 """The channel that does nothing, and the condition in which no factor is changed."""
 CONDITION = "condition"
 """The one factor of a recipe whose paired factors are changed one at a time."""
+SOUNDS_PER_CLASS = "sounds_per_class"
+"""The one factor that changes the training, and not the test scenes."""
 
 
 @dataclass(frozen=True)

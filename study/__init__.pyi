@@ -8,5 +8,7 @@ from .commands.run import run as run
 from .commands.score import score as score
 from .commands.simulate import simulate as simulate
 from .commands.stream import stream as stream
+from .commands.view import export_review as export_review
+from .commands.view import view as view
 from .pipeline import Run as Run
 from .recipes import load_recipe as load_recipe

@@ -9,17 +9,18 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, model_validator
 
 from ..benchmark.harness import Aim, System
 from ..benchmark.metrics.evaluation import metric_names
 from ..benchmark.metrics.tolerances import Tolerances
+from ..benchmark.metrics.tradeoff import Goals
 from ..common.errors import SedbenchError, as_sentence, suggestion
 from ..common.files import PathLike, read_text
 from ..common.limits import REPEATS
-from ..common.measures import FRAME_METRICS
+from ..common.measures import SWEPT_METRICS
 from ..simulator.recipe.scene_recipe import SceneRecipe
-from ..simulator.recipe.settings import OptionText, RecipePath, Table, UnknownKeyError
+from ..simulator.recipe.settings import OptionText, RecipePath, Table, UnknownKeyError, as_list
 
 Detectors: TypeAlias = Sequence[Any] | Mapping[str, Any]
 """Specs, tables or detector objects, in a list or by name."""
@@ -39,12 +40,15 @@ class Comparing(Table):
     offset_ratio: float = Tolerances.offset_ratio
     dtc: float = Tolerances.dtc
     gtc: float = Tolerances.gtc
+    false_alarm_budget: float = Goals.false_alarm_budget
+    wanted_recall: float = Goals.wanted_recall
+    scored_classes: Annotated[list[str], BeforeValidator(as_list)] = []
     baseline: str | None = None
     exclude: list[str] = []
 
     @model_validator(mode="after")
     def _check_tolerances(self) -> Self:
-        _ = self.tolerances
+        _ = self.aim
         return self
 
     @property
@@ -58,7 +62,7 @@ class Comparing(Table):
 
     @property
     def aim(self) -> Aim:
-        return Aim(self.metric, self.tolerances)
+        return Aim(self.metric, self.tolerances, Goals(self.false_alarm_budget, self.wanted_recall))
 
     def systems(self) -> list[System]:
         """The detectors, with the recipe's time limits where they have none of their own."""
@@ -71,7 +75,7 @@ class Comparing(Table):
     def check_comparison(self, classifies: bool = False) -> None:
         """Refuse now what would fail only after the long steps."""
         System.check_all(self.detectors, classifies)
-        metrics = ["accuracy"] if classifies else [*metric_names(), *FRAME_METRICS]
+        metrics = ["accuracy"] if classifies else [*metric_names(), *SWEPT_METRICS]
         if self.metric not in metrics:
             hint = suggestion(self.metric, metrics)
             raise SedbenchError(f"metric: there is no '{self.metric}'.{hint}")
@@ -87,6 +91,8 @@ class Recipe(SceneRecipe, Comparing):
     challenge: Literal["none", "sounds", "scenes"] = "none"
     """Which official data of DCASE 2016 stand in for the paths that are not given."""
     test_scenes: RecipePath | None = None
+    sounds_per_class: Annotated[list[PositiveInt], BeforeValidator(as_list)] = []
+    """How many training sounds the systems get. Several numbers make a factor."""
     segment: float = Tolerances.segment
 
     @property
@@ -121,6 +127,11 @@ def load_recipe(
 ) -> Recipe:
     """The recipe with `settings` in place of its own. Dots in a key lead into tables."""
     return load_table(Recipe, recipe, detectors, add_detectors, settings)
+
+
+def recipe_from_text(text: str, folder: Path) -> Recipe:
+    """As it would be read from a file in that folder."""
+    return Recipe.model_validate(tomllib.loads(text), context={"folder": folder})
 
 
 def comparison_in(recipe: RecipeLike) -> dict[str, Any] | None:

@@ -54,8 +54,8 @@ class Scenes:
         if isinstance(test, GivenScenes):
             return test.sources
         heard = test.heard if test else set()
-        items = self.study.materials.test.items
-        return [item for item in items if item.sha256 in heard or item.role == "annotation"]
+        items, whole = self.study.materials.test.items, ("annotation", "recording")
+        return [item for item in items if item.sha256 in heard or item.role in whole]
 
     def are_written(self, output: OutputFolder) -> bool:
         return all(each.is_written(output) for each in self.sets.values())
@@ -120,8 +120,9 @@ class Scenes:
 
 def _described(side: Side, in_use: set[str]) -> dict[str, Any]:
     backgrounds = (b for b in side.backgrounds if b.stretches[0].source.sha256 in in_use)
+    heard = sum(file.sound.source.sha256 in in_use for file in side.sounds)
     return {
         "sounds": len(side.sounds),
-        "sounds_in_use": sum(file.sound.source.sha256 in in_use for file in side.sounds),
+        "sounds_in_use": None if any(file.sound.cut for file in side.sounds) else heard,
         "backgrounds": sorted(background.name for background in backgrounds),
     }

@@ -84,3 +84,32 @@ def workspace(tmp_path, monkeypatch):
     shutil.copy(ROOT / "tests" / "plugins.py", tmp_path / "mine.py")
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+def _from_the_hub(model):
+    hub = pytest.importorskip("huggingface_hub")
+    try:
+        return hub.snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.safetensors"])
+    except OSError as error:
+        pytest.skip(f"{model} cannot be had: {error}")
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    return _from_the_hub("openai/whisper-tiny")
+
+
+@pytest.fixture(scope="session")
+def clap():
+    return _from_the_hub("laion/clap-htsat-fused")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from support import RATE, ROOT, rows, sedbench, write
 
-from sedbench.study import simulate, stream
+from sedbench.study import score, simulate, stream
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, *languages):
@@ -32,14 +32,18 @@ def home(library, tmp_path, monkeypatch):
     return tmp_path
 
 
-def follow(page):
+def follow(page, shortcuts=()):
+    """`shortcuts` are further options for `run` and `detect` with a recipe."""
     for language, code in blocks(page, "sh", "python"):
         if language == "python":
             subprocess.run([sys.executable, "-c", code], check=True)
         for line in code.splitlines() if language == "sh" else ():
-            finished = sedbench(*shlex.split(line)[1:])
+            has_recipe = ".toml" in line
+            finished = sedbench(*shlex.split(line)[1:], *shortcuts * has_recipe)
             assert finished.returncode == 0, finished.stderr
-            if line.startswith("sedbench init"):  # two repeats show all that five would
+            if (
+                line.startswith("sedbench init") and not shortcuts
+            ):  # two repeats show all that five would
                 recipe = Path("study/recipe.toml")
                 recipe.write_text(recipe.read_text().replace("repeats = 5", "repeats = 2"))
 
@@ -64,6 +68,60 @@ def test_the_tutorial(home, processes):
     assert re.search("backgrounds of the test .*were not those of training", methods)
     assert list((home / "by_segment" / "tables").glob("*.tex"))
     assert [len(list((home / "found" / name).iterdir())) for name in ("mfcc-knn", "mine")] == [4, 4]
+
+
+def options(**settings):
+    return tuple(part for key, value in settings.items() for part in ("--set", f"{key}={value}"))
+
+
+@pytest.mark.slow
+def test_choosing_a_model(data, tmp_path, monkeypatch, processes):
+    pytest.importorskip("ai_edge_litert")
+    monkeypatch.chdir(tmp_path)
+    mixes = {
+        "sounds": data / "dcase2016_task2" / "dcase2016_task2_train",
+        "backgrounds": data / "backgrounds" / "office.flac",
+        "classes": ["speech", "cough", "phone", "laughter"],
+    }
+    design = {"sample_rate": 16000, "duration": 45, "ebr": 18, "nec": 2, "polyphony": "mono"}
+    made = simulate(mixes | design | {"replications": {"dev": 1, "test": 6}}, "made", jobs=1)
+    shutil.copytree(made["test"] / "sound", "recordings/audio")
+    shutil.copytree(made["test"] / "annotation", "recordings/annotations")
+    shutil.copytree(made["dev"] / "sound", "new_recordings")
+    shutil.copytree(data / "yamnet", "yamnet", copy_function=shutil.copyfile)
+    for name in "yamnet.py", "silero.py":
+        shutil.copy(ROOT / "docs" / "examples" / name, name)
+    [(_, recipe)] = blocks("how-to/choosing-a-model.md", "toml")
+    Path("choice.toml").write_text(recipe + "settings = { steps = 120 }\n")
+    follow("how-to/choosing-a-model.md", options(repeats=1, replications=2))
+    page = Path("runs/choice/report/index.html").read_text("utf-8")
+    for words in "silero can output only 1 of the 2", "would take 1 hour", "in the same order":
+        assert words in page
+    recall = {
+        (row["system"], row["label"]): float(row["recall_at_budget"])
+        for row in rows(Path("runs/choice/report/tables/tradeoffs.csv"))
+    }
+    assert recall["silero", "cough"] == 0
+    assert min(recall["sednet", "speech"], recall["yamnet", "speech"]) > 0.5
+    assert "speech" in {row["label"] for row in rows(Path("found/detections.csv"))}
+
+
+@pytest.mark.slow
+def test_from_finch_songs_to_detections(data, tmp_path, monkeypatch, processes):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(data / "finch", "finch", copy_function=shutil.copyfile)
+    for folder in "finch/audio", "finch/meta":
+        Path(folder).chmod(0o755)
+    for folder in "new_songs", "truth":
+        Path(folder).mkdir()
+    for song in "song3", "song30", "song99":
+        shutil.move(f"finch/audio/{song}.flac", "new_songs")
+        shutil.move(f"finch/meta/{song}.ann", "truth")
+    quick = {"sednet.settings.steps": 200, "gtcc-forest.settings.training_seconds": 120}
+    quick = {f"detectors.{key}": value for key, value in quick.items()}
+    follow("how-to/field-recordings.md", options(repeats=1, replications=1, **quick))
+    assert "sednet also has the best" in Path("runs/birds/report/index.html").read_text("utf-8")
+    assert score("truth", {"it": "found/sednet.raven"}, collar=0.03)["it"]["onset_f_macro"] > 0.85
 
 
 @pytest.mark.slow

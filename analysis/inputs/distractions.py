@@ -10,7 +10,6 @@ from .run_folder import RunFolder
 from .score_tables import read_our_table
 
 _FILE = "scenes/test/distractors.csv"
-_USUAL_COLLAR = 0.2
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Distractions:
 
     @classmethod
     def read(cls, run: RunFolder) -> Self:
-        found, collar = cls(), run.tolerances.collar if run.tolerances else _USUAL_COLLAR
+        found, collar = cls(), run.tolerances.collar if run.tolerances else 0
         counted = set()
         for folder in run.folders:
             path, matches = (

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from ...common.events import OUTCOMES
+from ...common.events import OUTCOMES, Event
 from ..arrays import Flags, Floats, Indices
+from ..explanations import Judged
 from .columns import Columns
 from .scores import Scores
 
@@ -50,6 +51,18 @@ class Matches:
 
     def are(self, outcome: str) -> Flags:
         return self.outcome == OUTCOMES.index(outcome)
+
+    def rows(self, wanted: Flags) -> list[Judged]:
+        def event(side: Side, row: int) -> Event | None:
+            times = side.onset.item(row), side.offset.item(row)
+            return Event(*times, self.labels[side.label[row]]) if side.label[row] >= 0 else None
+
+        return [
+            Judged(
+                OUTCOMES[self.outcome[row]], event(self.reference, row), event(self.estimate, row)
+            )
+            for row in np.flatnonzero(wanted).tolist()
+        ]
 
     def confusions(self, systems: int) -> Floats:
         """[system, reference, estimate]. The last row and column stand for no event."""

@@ -1,7 +1,7 @@
 """The optional files that stand beside a run's scores.csv, and beside those of its repeats."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from ...common.errors import SedbenchError
-from ...common.files import read_pieces, repeat_folder, safe_name
+from ...common.files import REAL_TEST, read_pieces, repeat_folder
 from ...common.runtime.output import OutputFolder
 from ..arrays import Floats
 from .columns import Columns
@@ -31,8 +31,14 @@ class RepeatFolder:
     """Finds each file's newest version, while a command is still writing to the folder."""
 
     def file(self, name: str) -> Path | None:
-        found = (self.locate(name), self.path / name) if self.locate else (self.path / name,)
-        return next((Path(path) for path in found if Path(path).exists()), None)
+        path = Path(self.locate(name)) if self.locate else self.path / name
+        return path if path.exists() else None
+
+    def inner(self, name: str) -> "RepeatFolder":
+        def locate(file: str) -> str:
+            return self.locate(f"{name}/{file}") if self.locate else str(self.path / name / file)
+
+        return replace(self, path=self.path / name, locate=locate)
 
     def info(self) -> RunInfo:
         return read_model(RunInfo, path) if (path := self.file("run.json")) else RunInfo()
@@ -66,6 +72,15 @@ class RunFolder:
             raise _unfinished(path)
         return cls(folders, info)
 
+    def real_test(self) -> "tuple[Columns, RunFolder] | None":
+        """The scores on real recordings, and their files, if every repeat has some."""
+        changes = {"factors": [], "training": None, "test": None, "levels": {}, "conditions": None}
+        real = RunFolder(
+            [f.inner(REAL_TEST) for f in self.folders], self.info.model_copy(update=changes)
+        )
+        tables = [table for f in real.folders if (table := f.table("scores.csv")) is not None]
+        return (Columns.joined(tables), real) if len(tables) == len(real.folders) > 0 else None
+
     @cached_property
     def tolerances(self) -> Tolerances | None:
         path = self.folders[0].file("tolerances.json") if self.folders else None
@@ -89,12 +104,6 @@ class RunFolder:
         """Each metric's value in each repeat."""
         own = self.summaries.get(system, [{}])
         return {key: np.array([each.get(key) for each in own], float) for key in own[0]}
-
-    def sound(self, scene: str) -> Path | None:
-        """The audio of one of the first repeat's test scenes."""
-        names = (f"scenes/test/sound/{scene}{suffix}" for suffix in (".wav", ".flac"))
-        is_plain_name = self.folders and safe_name(scene) == scene
-        return next(filter(None, map(self.folders[0].file, names)), None) if is_plain_name else None
 
     def is_in_every_repeat(self, name: str) -> bool:
         return {f.repeat for f in self.folders} == {f.repeat for f in self.folders if f.file(name)}

@@ -29,6 +29,7 @@ class Recipe(BaseModel, extra="allow"):
     level: str | None = None
     band: tuple[float, float] | None = None
     tracks: list[dict[str, Any]] = []
+    scored_classes: list[str] = []
 
 
 class Side(BaseModel):

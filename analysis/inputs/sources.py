@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from ...common.errors import SedbenchError, listing
-from ...common.files import PathLike, distinct_names
+from ...common.files import REAL_TEST, PathLike, distinct_names
 from .columns import Columns
 from .run_folder import RunFolder
 from .run_info import RunInfo
@@ -49,6 +49,11 @@ def open_source(
 
 def _open_path(path: Path, chosen: Mapping[str, str], metric: str | None) -> Opened:
     path = path / "scores.csv" if path.is_dir() else path
+    is_of_a_run = (
+        path.match(f"{REAL_TEST}/scores.csv") and (path.parent.parent / "run.json").exists()
+    )
+    if is_of_a_run and (real := RunFolder.open(path.parent.parent).real_test()):
+        return Opened(*real)
     run = RunFolder.open(path.parent) if path.name == "scores.csv" else RunFolder()
     return Opened(read_score_table(path, chosen, metric), run)
 

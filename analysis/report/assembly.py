@@ -20,12 +20,17 @@ from . import export, results, totals
 from .advice import advice_on_size
 from .cautions import caveats, warnings
 from .classes import classes
+from .delays import delays
 from .distractors import distractors
-from .document import Section
+from .document import Blocks, Heading, Section
+from .false_alarms import false_alarms
+from .glossary import with_explanations
+from .latex import latex_paragraph
 from .listening import listening
 from .methods import methods
 from .paper import paper_analysis
 from .plotting import house_style
+from .real_recordings import agreement_sentences, real_recordings
 from .result_tables import (
     effect_rows,
     estimate_families,
@@ -63,7 +68,8 @@ class Report:
         notes = [f"Note: {remark}" for remark in remarks]
         title, _, legend = table.caption.partition(". ")
         checked = [self.check.sentence(self.comparison)] if self.check else []
-        return "\n".join([f"{title}:", *map(str.rstrip, lines), legend, *notes, *checked])
+        real = list(agreement_sentences(self.comparison))
+        return "\n".join([f"{title}:", *map(str.rstrip, lines), legend, *real, *notes, *checked])
 
 
 def analyze(
@@ -80,13 +86,15 @@ def analyze(
     check: str | None = None,
     margin: float = 0,
     columns: Mapping[str, str] | None = None,
+    audio: PathLike | None = None,
 ) -> Report:
     """Compare the systems of a table, a data frame or one or more runs, and write the report.
 
     `better` is "higher" or "lower", for a metric whose name does not tell. `check` names a system
     that must not be worse than the baseline by more than `margin`. That, the `difference` at which
     the advice on study size aims, and the `criterion` of EBR thresholds are in the table's units.
-    `columns` names the column for `system` or `scene`, where it has no usual name.
+    `columns` names the column for `system` or `scene`, where it has no usual name. `audio` is a
+    folder of the scored recordings, for examples to listen to.
     """
     comparison = compare(
         scores,
@@ -105,7 +113,7 @@ def analyze(
     if margin and check is None:
         raise SedbenchError("A margin needs a system to check. Name it with --check.")
     checked = None if check is None else check_system(comparison, check, margin)
-    files = _files(comparison, difference, checked)
+    files = _files(comparison, difference, checked, audio)
     with OutputFolder(output, "analyze") as folder:
         export.write_files(folder, files)
     return Report(folder.path / "index.html", comparison, checked)
@@ -123,43 +131,55 @@ def publish_with_report(repeats: Sequence[OutputFolder]) -> Report:
         export.write_files(folder, files)
         for repeat in reversed(repeats):  # the first one's run.json lists the others
             repeat.publish()
+    for published in run.folders:
+        published.locate = None
     return Report(folder.path / "index.html", comparison)
 
 
 def _files(
-    comparison: Comparison, difference: float | None = None, check: Check | None = None
-) -> dict[str, export.Writer]:
+    comparison: Comparison,
+    difference: float | None = None,
+    check: Check | None = None,
+    audio: PathLike | None = None,
+) -> dict[str, bytes]:
     with house_style():
-        sections = _sections(comparison, difference or comparison.metric.usual_difference, check)
-    table = comparison.scores
+        difference = difference or comparison.metric.usual_difference
+        sections = _sections(comparison, difference, check, audio)
+    table, paragraph = comparison.scores, methods(comparison)
     title = f"{counted(len(table.systems), 'system')} on {counted(len(table.scene), 'scene')}"
     files = _statistics(comparison) | dict(export.attachments(sections))
-    files["methods.txt"] = export.text_file(methods(comparison) + "\n")
-    files["verdict.json"] = export.text_file(
-        json.dumps(verdict(comparison, check), indent=2) + "\n"
-    )
+    files["methods.txt"] = f"{paragraph}\n".encode()
+    files["methods.tex"] = latex_paragraph(paragraph).encode()
+    files["verdict.json"] = f"{json.dumps(verdict(comparison, check), indent=2)}\n".encode()
+    cautions, sections = with_explanations(warnings(comparison), sections)
     files["index.html"] = export.page(
+        files,
         title=title,
         metric=table.metric,
         synthetic=comparison.run.info.synthetic,
-        warnings=warnings(comparison),
+        warnings=cautions,
         sections=sections,
     )
     return files
 
 
-def _sections(comparison: Comparison, difference: float, check: Check | None) -> list[Section]:
+def _sections(
+    comparison: Comparison, difference: float, check: Check | None, audio: PathLike | None
+) -> list[Section]:
     scores, advice = comparison.scores, advice_on_size(comparison, difference)
     table = comparison.run.table("matches.csv", scores.systems, every_repeat=False)
     matches = Matches.read(table, scores) if table else None
     contents = [
-        ("summary", "Summary", summary(comparison, advice, check)),
+        ("summary", "Summary", summary(comparison, advice, check, matches)),
+        ("real", "Real recordings", _real(comparison)),
         ("scores", "Scores", results.means(comparison)),
         ("pairs", "Pairs", results.pairs(comparison, advice)),
         ("sweeps", "Swept settings", sweeps(comparison)),
         ("classes", "Classes", classes(comparison, matches)),
+        ("alarms", "False alarms", false_alarms(comparison)),
+        ("delay", "Delay", delays(comparison, matches)),
         ("distractors", "Distractors", distractors(comparison)),
-        ("errors", "What went wrong", listening(comparison, matches)),
+        ("errors", "What went wrong", listening(comparison, matches, audio)),
         ("pooled", "Pooled metrics", totals.pooled(comparison)),
         ("cost", "Cost", totals.cost(comparison)),
         ("anova", "ANOVA", results.variance(comparison)),
@@ -170,7 +190,14 @@ def _sections(comparison: Comparison, difference: float, check: Check | None) ->
     return [section for section in sections if section.blocks]
 
 
-def _statistics(comparison: Comparison) -> dict[str, export.Writer]:
+def _real(comparison: Comparison) -> Blocks:
+    yield from real_recordings(comparison)
+    if comparison.real and (blocks := list(false_alarms(comparison.real, "real_"))):
+        yield Heading("False alarms in the real recordings")
+        yield from blocks
+
+
+def _statistics(comparison: Comparison) -> dict[str, bytes]:
     """Every number of every design, for scripts. The first two files are always there."""
     designs = list(comparison.designs or ())
     families = estimate_families(comparison)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from ...common.errors import as_sentence, counted
 from ..comparison import Comparison
 from .coverage import partial_systems
-from .study_sentences import backgrounds, seen_in_training, what_is_drawn
+from .false_alarms import rate_warnings
+from .study_sentences import backgrounds, scored_classes, seen_in_training, what_is_drawn
 from .wording import joined
 
 
@@ -25,6 +26,7 @@ def warnings(comparison: Comparison) -> list[str]:
         if system in scores.systems
     ]
     found += partial_systems(comparison)
+    found += rate_warnings(comparison)
     if not comparison.overall.has_errors:
         found.append(
             f"Too few subjects: there is only one {scores.subject.name}, so nothing can be tested "
@@ -72,6 +74,7 @@ def _disagreement(comparison: Comparison) -> str:
 def caveats(comparison: Comparison) -> Iterator[str]:
     """What about a run's material bears most on its scores."""
     yield from backgrounds(comparison)
+    yield from scored_classes(comparison)
     yield from seen_in_training(comparison)
     if parts := comparison.run.info.synthetic:
         yield f"The {joined(parts)} are synthetic, so the ranking may differ on recorded audio."

@@ -42,16 +42,56 @@ def classes(comparison: Comparison, matches: Matches | None) -> Blocks:
         )
 
 
+def weakest_class(comparison: Comparison, matches: Matches | None) -> Blocks:
+    """A sentence on the best system: its worst class, and its commonest confusion."""
+    scores, best, confused = comparison.scores, comparison.order[0], None
+    if "predicted" in scores.columns and "label" in scores.columns:
+        labels, counts = _class_confusions(comparison)
+        values, noun = ratio(counts[best].diagonal(), counts[best].sum(axis=1)), "an accuracy"
+        confused = labels, counts[best]
+    elif comparison.counts:
+        labels, totals = comparison.counts.pooled(scores)
+        values, noun = measured("f", totals[best]), "an F-score"
+        confused = matches and (
+            matches.labels,
+            matches.confusions(len(scores.systems))[best, :-1, :-1],
+        )
+    else:
+        return
+    if len(labels) < 2 or not np.nanmin(values, initial=1) < 1:
+        return
+    worst = int(np.nanargmin(values))
+    sentence = (
+        f"The worst class of {comparison.ranked[0]} is {labels[worst]}, with {noun} of "
+        f"{100 * values[worst]:.1f} %"
+    )
+    if confused:
+        names, counts = confused[0], confused[1] * (1 - np.eye(len(confused[0])))
+        truth, answer = np.unravel_index(counts.argmax(), counts.shape)
+        sentence += (
+            f", and its commonest confusion is to take {names[truth]} for {names[answer]}"
+            if counts.any()
+            else ", and it takes no class for another"
+        )
+    yield f"{sentence}."
+
+
 def _classification(comparison: Comparison) -> Blocks:
+    labels, counts = _class_confusions(comparison)
+    accuracy = ratio(counts.diagonal(axis1=1, axis2=2), counts.sum(axis=2))
+    yield from _per_class(comparison, labels, accuracy, Metric.of("accuracy", 0, 1))
+    caption = "Confusion matrices, as percentages of each class's files."
+    yield from _confusions(comparison, labels, labels, counts, caption)
+
+
+def _class_confusions(comparison: Comparison) -> tuple[list[str], Floats]:
+    """A classifier's labels, and its counts [system, truth, answer]."""
     columns, models = comparison.scores.columns, comparison.scores.models
     labels = sorted({*columns.filled("label"), *columns.filled("predicted")})
     truth, answer = (columns.codes(name, labels)[models.rows] for name in ("label", "predicted"))
     counts = np.zeros((len(comparison.ranked), len(labels), len(labels)))
     np.add.at(counts, (models.system, truth, answer), 1)
-    accuracy = ratio(counts.diagonal(axis1=1, axis2=2), counts.sum(axis=2))
-    yield from _per_class(comparison, labels, accuracy, Metric.of("accuracy", 0, 1))
-    caption = "Confusion matrices, as percentages of each class's files."
-    yield from _confusions(comparison, labels, labels, counts, caption)
+    return labels, counts
 
 
 def _per_class(comparison: Comparison, labels: list[str], values: Floats, metric: Metric) -> Blocks:

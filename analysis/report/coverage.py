@@ -18,7 +18,13 @@ def partial_systems(comparison: Comparison) -> Iterator[str]:
     labels, totals = counts.pooled(scores)
     metric = Metric.of(f"{counts.kind}_f_macro", 0, 1)
     for system in comparison.ranked:
-        scored = _scored_classes(comparison, system)
+        scored, verb = _scored_classes(comparison, system), "can output"
+        if not scored:  # of a system that returns events, only its answers tell
+            answers = totals[scores.systems.index(system), :, :2].sum(axis=1)
+            scored, verb = (
+                {name_key(name) for name, n in zip(labels, answers) if n},
+                "ever reported",
+            )
         own = [index for index, label in enumerate(labels) if name_key(label) in scored]
         if 0 < len(own) < len(labels):
             values = dict(zip(scores.systems, class_mean(measured("f", totals[:, own])).tolist()))
@@ -29,7 +35,7 @@ def partial_systems(comparison: Comparison) -> Iterator[str]:
             ]
             against = f", against {joined(others)}" if others else ""
             yield (
-                f"{system} can output only {len(own)} of the {len(labels)} classes "
+                f"{system} {verb} only {len(own)} of the {len(labels)} classes "
                 f"({listing(labels[index] for index in own)}), and is ranked as missing all "
                 f"other events. On its own classes, pooled over all files, its {metric.title} is "
                 f"{metric.score(values[system])}{against}."

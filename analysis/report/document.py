@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
 Row: TypeAlias = Mapping[str, Any]
 
-_FIGURES = re.compile(r"(?:[-+<\d.,%± ]|to|of|inf|undefined)*")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_FIGURES = re.compile(r"(?:[-+<\d.,%±() ]|to|of|inf|undefined|not reached)*")
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,23 @@ class Table:
     shown: Mapping[str, Callable[[Row], object]]
     folded: bool = False
     """Whether the page shows it only on request."""
+    best: Mapping[str, int] = field(default_factory=dict)
+    """The columns whose best value is set in bold: 1 where that is the highest, else -1."""
 
     @cached_property
     def cells(self) -> list[list[str]]:
         return [[str(show(row)) for show in self.shown.values()] for row in self.rows]
+
+    @cached_property
+    def is_best(self) -> list[list[bool]]:
+        """For each cell. Values that are shown alike are equally good."""
+        columns = []
+        for title, cells in zip(self.shown, zip(*self.cells)):
+            sign = self.best.get(title, 0) if len(cells) > 1 else 0
+            numbers = [(found := _NUMBER.match(cell)) and sign * float(found[0]) for cell in cells]
+            top = max((number for number in numbers if number is not None), default=None)
+            columns.append([bool(sign) and top is not None and each == top for each in numbers])
+        return list(map(list, zip(*columns)))
 
     @cached_property
     def numeric(self) -> list[bool]:
@@ -41,6 +55,13 @@ class Picture:
 
 @dataclass(frozen=True)
 class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """In smaller type."""
+
     text: str
 
 
@@ -67,7 +88,7 @@ class Clips:
     folded: bool = False
 
 
-Block: TypeAlias = str | Heading | Bullets | Table | Picture | Clip | Clips
+Block: TypeAlias = str | Heading | Note | Bullets | Table | Picture | Clip | Clips
 Blocks: TypeAlias = Iterator[Block]
 
 

@@ -1,23 +1,31 @@
 """A report's files: the page, and each figure and table on its own."""
 
 import base64
+import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TypeAlias
+from pathlib import Path, PurePosixPath
 
 import jinja2
 
-from ...common.files import write_bytes, write_text
-from ...common.formats.csv_files import write_csv
+from ...common.files import write_bytes
+from ...common.formats.csv_files import write_rows
 from ...common.runtime.output import OutputFolder
 from .document import Picture, Row, Section, Table
 from .latex import latex_parts
 
-Writer: TypeAlias = Callable[[Path], None]
-
 _STEP = "report:"
+_LARGEST_UNPACKED = 150_000
+_TYPES = {
+    ".csv": "text/csv",
+    ".tex": "application/x-tex",
+    ".txt": "text/plain",
+    ".json": "application/json",
+    ".pdf": "application/pdf",
+    ".png": "image/png",
+}
 
 
 def _data_url(content: bytes, kind: str) -> str:
@@ -39,32 +47,43 @@ _templates.filters |= {
 }
 
 
-def text_file(text: str) -> Writer:
-    return partial(write_text, text=text)
+def csv_file(rows: Sequence[Row], header: Sequence[str] = ()) -> bytes:
+    text = io.StringIO()
+    write_rows(text, [header or list(rows[0]), *(row.values() for row in rows)])
+    return text.getvalue().encode()
 
 
-def csv_file(rows: Sequence[Row], header: Sequence[str] = ()) -> Writer:
-    return lambda path: write_csv(path, header or list(rows[0]), (list(r.values()) for r in rows))
+def page(files: Mapping[str, bytes], **content: object) -> bytes:
+    """It holds the `files` that it offers, so that it still works when it is mailed alone."""
+
+    def download(name: str) -> tuple[str, str]:
+        """The name to save it under, and its address."""
+        path, data = PurePosixPath(name), files[name]
+        if path.suffix in (".pdf", ".png") or len(data) <= _LARGEST_UNPACKED:
+            return path.name, _data_url(data, _TYPES[path.suffix])
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(path.name), data, zipfile.ZIP_DEFLATED)
+        return f"{path.name}.zip", _data_url(packed.getvalue(), "application/zip")
+
+    template = _templates.get_template("report.html.j2")
+    return template.render(content, download=download, names=files.keys()).encode()
 
 
-def page(**content: object) -> Writer:
-    return text_file(_templates.get_template("report.html.j2").render(content))
-
-
-def attachments(sections: Sequence[Section]) -> Iterator[tuple[str, Writer]]:
+def attachments(sections: Sequence[Section]) -> Iterator[tuple[str, bytes]]:
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Picture):
-            yield f"figures/{block.name}.png", partial(write_bytes, content=block.png)
-            yield f"figures/{block.name}.pdf", partial(write_bytes, content=block.pdf)
+            yield f"figures/{block.name}.png", block.png
+            yield f"figures/{block.name}.pdf", block.pdf
         elif isinstance(block, Table):
             yield f"tables/{block.name}.csv", csv_file(block.rows)
             latex = _templates.get_template("table.tex.j2").render(latex_parts(block))
-            yield f"tables/{block.name}.tex", text_file(latex)
+            yield f"tables/{block.name}.tex", latex.encode()
 
 
-def write_files(output: OutputFolder, files: Mapping[str, Writer]) -> None:
+def write_files(output: OutputFolder, files: Mapping[str, bytes]) -> None:
     """Replace the report in a folder, which may also be that of its run."""
     root = output.claim({_STEP + name: [name] for name in files})
-    for name, write in files.items():
-        write(root / name)
+    for name, content in files.items():
+        write_bytes(root / name, content)
     output.remove(output.leftovers(_STEP))

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ...common.formats.cells import parse_number
 from ..arrays import Floats
 from ..comparison import Comparison
-from ..factors import describe
+from ..factors import describe, unit
 from ..metric import Metric
 from ..statistics.designs import Design
 from ..statistics.estimates import Estimates
@@ -31,6 +32,7 @@ from .plotting import (
     short,
     stripe_rows,
 )
+from .wording import factor_name
 
 
 class Panel(NamedTuple):
@@ -80,6 +82,35 @@ def levels_figure(comparison: Comparison, factor: str, drawn: Sequence[Panel]) -
     names = [describe(factor, level) for level in shown]
     legend(figure, [handles[level] for level in shown], names, beside=False)
     figure.supxlabel(metric.heading, size="medium")
+    return figure
+
+
+def lines_figure(comparison: Comparison, factor: str, drawn: Sequence[Panel]) -> Figure:
+    """For a numeric factor: in each panel, a line for each system."""
+    systems, metric = comparison.ranked, comparison.metric
+    figure, all_axes = panels(max(2.4, 0.17 * min(len(systems), 25)), len(drawn), 2, sharey=True)
+    handles = {}
+    for axes, panel in zip(all_axes, drawn):
+        levels = np.array([parse_number(level) for level in panel.levels])
+        is_geometric = levels.min() > 0 and levels.max() >= 8 * levels.min() and len(levels) > 2
+        x = np.log(levels) if is_geometric else levels
+        values = np.stack([_with_intervals(each, metric) for each in panel.levels.values()])
+        # The systems stand a little apart, so that their intervals do not hide each other.
+        apart = np.diff(x).min(initial=np.ptp(x) or 1) * min(0.03, 0.3 / len(systems))
+        for place, (system, index) in enumerate(zip(systems, comparison.order)):
+            (mean, low, high), own = (
+                values[:, :, index].T,
+                x + apart * (place - (len(systems) - 1) / 2),
+            )
+            axes.vlines(own, low, high, color=marker(place)["color"], linewidth=0.6, alpha=0.6)
+            (handles[system],) = axes.plot(own, mean, ms=3.5, **dashes(place) | marker(place))
+        step = 1 + len(x) // 12
+        axes.set_xticks(x[::step], list(panel.levels)[::step])
+        units = unit(factor, list(panel.levels)).strip()
+        axes.set(title=short(panel.scope), xlabel=factor_name(factor) + f" ({units})" * bool(units))
+        axes.grid(axis="y")
+    figure.supylabel(metric.heading, size="medium")
+    legend(figure, list(handles.values()), list(handles), beside=True)
     return figure
 
 
@@ -164,6 +195,45 @@ def roc_figure(systems: Sequence[str], curves: Mapping[str, Mapping[str, Floats]
         axes.set(title=short(scenario), xlabel="false alarms per hour", xlim=(0, 100))
         axes.grid()
     all_axes[0].set_ylabel("effective true positive rate")
+    legend(figure, list(handles.values()), list(handles), beside=True)
+    return figure
+
+
+def tradeoff_figure(systems: Sequence[str], curves: Mapping[str, Mapping[str, Floats]]) -> Figure:
+    """`curves` has each system's [(recall, precision), point] for each class."""
+    across = 2 if len(curves) < 5 else 4
+    figure, all_axes = panels(4.8 / across, len(curves), across, sharex=True, sharey=True)
+    handles = {}
+    for axes, (label, points) in zip(all_axes, curves.items()):
+        for place, system in enumerate(systems):
+            recall, precision = 100 * points[system]
+            look = dashes(place) | (marker(place) if len(recall) == 1 else {})
+            (line,) = axes.step(recall, precision, where="pre", **look)
+            handles.setdefault(system, line)
+        axes.set(title=short(label, 20), xlim=(0, 103), ylim=(0, 103))
+        axes.set(xticks=(0, 50, 100), yticks=(0, 50, 100))
+        axes.grid()
+    figure.supxlabel("recall (%)", size="medium")
+    figure.supylabel("precision (%)", size="medium")
+    legend(figure, list(handles.values()), list(handles), beside=False)
+    return figure
+
+
+def simulated_and_real_figure(simulated: Comparison, real: Comparison) -> Figure:
+    figure, (axes,) = panels(2.6)
+    metric, handles = simulated.metric, {}
+    for place, system in enumerate(simulated.ranked):
+        if system in real.ranked:
+            (x, *across), (y, *up) = (
+                _with_intervals(each.overall, metric)[:, each.scores.systems.index(system)]
+                for each in (simulated, real)
+            )
+            axes.plot(across, [y, y], [x, x], up, color=marker(place)["color"], linewidth=0.9)
+            (handles[system],) = axes.plot(x, y, ls="", ms=6, **marker(place))
+    ends = [*axes.get_xlim(), *axes.get_ylim()]
+    axes.plot(*[[min(ends), max(ends)]] * 2, color=GREY, linestyle="--", linewidth=0.8, zorder=1)
+    axes.grid()
+    axes.set(xlabel="in simulated scenes", ylabel="in real recordings", title=metric.heading)
     legend(figure, list(handles.values()), list(handles), beside=True)
     return figure
 

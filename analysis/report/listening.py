@@ -1,189 +1,179 @@
 """The section in which a reader sees and hears what went wrong."""
 
-import io
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
-import soundfile
-from matplotlib.figure import Figure
-from matplotlib.image import imsave
-from matplotlib.patches import Patch
 
-from ...common.audio import audio_info, read_audio
-from ...common.units import Audio, Seconds, to_samples
-from ..arrays import Flags, Floats
+from ...common.audio import AudioError
+from ...common.events import Event
+from ...common.files import PathLike
+from ...common.runtime.progress import log
+from ...common.units import Seconds
+from ..arrays import Flags, Floats, Indices
 from ..comparison import Comparison
+from ..explanations import OUTCOME_NAMES, explanation
+from ..inputs.audio_files import AudioFinder
 from ..inputs.matches import Matches, Side
+from ..sound import Sound, as_jpeg, encoded, listening_gain, shades
 from .document import Blocks, Clip, Clips
-from .plotting import BLUE, GREY, INK, ORANGE, legend, name_rows, panels, picture, stripe_rows
-from .wording import joined
+from .plotting import picture
+from .scene_figure import scene_figure
 
 _MP3_RATES = (8000, 16000, 22050)
-_SCENE_SECONDS = 20
+_HIGHEST_RATE_HEARD = 96_000
+_SCENE_SECONDS, _EVENTS_IN_THE_FIGURE = 20, 12
 _CLIP_SECONDS, _LEAD_SECONDS = 2.5, 0.5
-_CLIPS_PER_OUTCOME = 2
+_CLIPS_PER_OUTCOME = {"miss": 2, "substitution": 1, "false_alarm": 1}
+_CANDIDATES = 4
 _MOST_SYSTEMS = 20
-_FRAME, _RANGE_DB = 512, 55
-_LOOKS: dict[str, dict[str, Any]] = {
-    "hit": {"facecolor": BLUE, "edgecolor": "white"},
-    "substitution": {"facecolor": "#fbe3b0", "edgecolor": "#9a6a00", "hatch": "//////"},
-    "false_alarm": {"facecolor": ORANGE, "edgecolor": "white"},
-    "miss": {"facecolor": "none", "edgecolor": GREY},
-}
 
 
-@dataclass(frozen=True)
-class _Excerpt:
-    start: Seconds
-    audio: Audio
-    rate: int
-
-    @classmethod
-    def read(cls, path: str, start: Seconds, length: Seconds) -> Self:
-        """Scenes are often very quiet, so the excerpt is brought up to a listening level."""
-        own = audio_info(path).sample_rate
-        rate = min(_MP3_RATES, key=lambda rate: abs(rate - own))
-        audio = read_audio(path, rate, int(start), int(start + length) + 1)
-        audio = audio[to_samples(start % 1, rate) :][: to_samples(length, rate)]
-        audio = np.pad(audio, (0, max(0, 4 * _FRAME - len(audio))))
-        return cls(start, audio * np.float32(0.7 / (np.abs(audio).max() or 1)), rate)
-
-    @property
-    def end(self) -> Seconds:
-        return self.start + len(self.audio) / self.rate
-
-    def mp3(self) -> bytes:
-        file = io.BytesIO()
-        soundfile.write(file, self.audio, self.rate, format="MP3")
-        return file.getvalue()
-
-    def spectrogram(self) -> Floats:
-        """[frequency, time] from 0 to 1, the top row first. Rows are even in root frequency."""
-        frames = np.lib.stride_tricks.sliding_window_view(self.audio, _FRAME)[:: _FRAME // 4]
-        spectrum = np.abs(np.fft.rfft(frames * np.hanning(_FRAME)))
-        tilt = np.sqrt(np.arange(spectrum.shape[1]))  # else the background's rumble is all one sees
-        level = 20 * np.log10(spectrum * tilt + 1e-3)
-        bins = np.rint(np.linspace(1, 0, 160) ** 2 * _FRAME / 2).astype(int).clip(1)
-        return (1 + (level[:, bins].T - max(level.max(), 0)) / _RANGE_DB).clip(0, 1)
-
-
-def listening(comparison: Comparison, matches: Matches | None) -> Blocks:
-    scenes = comparison.scores.scene.levels
-    paths = [str(comparison.run.sound(scene) or "") for scene in scenes] if matches else []
-    if matches is None or not any(paths):
+def listening(comparison: Comparison, matches: Matches | None, audio: PathLike | None) -> Blocks:
+    folders, scenes = comparison.run.folders, comparison.scores.scene.levels
+    if matches is None or not len(matches.scene):
         return
-    audible = np.array(list(map(bool, paths)))[matches.scene]
-    systems = dict(list(zip(comparison.ranked, comparison.order))[:_MOST_SYSTEMS])
-    referenced = audible & (matches.reference.label >= 0)
-    if referenced.any():
-        scene = _typical_scene(comparison, matches, referenced)
-        onsets = matches.reference.onset[referenced & (matches.scene == scene)]
-        excerpt = _Excerpt.read(paths[scene], _busiest(onsets), _SCENE_SECONDS)
+    finder = AudioFinder(folders[0] if folders else None, audio)
+    files = {scene: finder.find(scenes[scene]) for scene in np.unique(matches.scene).tolist()}
+    audible = np.isin(matches.scene, [scene for scene, file in files.items() if file])
+    if not audible.any():
+        return
+    sound_of = cache(lambda scene: Sound(files[scene]))  # pyright: ignore[reportArgumentType]
+    try:
+        yield from list(_Examples(comparison, matches, audible, sound_of).blocks())
+    except AudioError as error:
+        log.warning("The report has no examples to listen to: %s", error)
+
+
+class _Examples:
+    def __init__(
+        self,
+        comparison: Comparison,
+        matches: Matches,
+        audible: Flags,
+        sound_of: Callable[[int], Sound],
+    ) -> None:
+        self._comparison, self._matches, self._audible = comparison, matches, audible
+        self._sound_of, self._scenes = sound_of, comparison.scores.scene.levels
+        self._systems = dict(list(zip(comparison.ranked, comparison.order))[:_MOST_SYSTEMS])
+        self._collar = comparison.run.tolerances.collar if comparison.run.tolerances else 0
+
+    def blocks(self) -> Blocks:
+        yield from self._scene()
+        yield (
+            "Below are examples from the classes that each system most often gets wrong. Each is "
+            "the easiest to hear of several such errors. The frame marks the event, and every clip "
+            "is brought to the same peak level. To see them all, run sedbench view."
+        )
+        matches = self._matches
+        for place, (name, system) in enumerate(self._systems.items()):
+            clips = []
+            for outcome, most in _CLIPS_PER_OUTCOME.items():
+                side = matches.estimate if outcome == "false_alarm" else matches.reference
+                rows = self._audible & (matches.system == system) & matches.are(outcome)
+                counts = np.bincount(side.label[rows])
+                for label in np.argsort(-counts, kind="stable")[: min(most, np.sum(counts > 0))]:
+                    own = np.flatnonzero(rows & (side.label == label))
+                    clips.append(self._clip(self._clearest(side, own), side, len(own)))
+            yield Clips(name, clips, folded=place > 0) if clips else f"{name} made no error."
+
+    def _scene(self) -> Blocks:
+        matches = self._matches
+        referenced = self._audible & (matches.reference.label >= 0)
+        if not referenced.any():
+            return
+        candidates = np.unique(matches.scene[referenced])
+        scores = np.nan_to_num(self._comparison.scores.values[candidates]).mean(axis=1)
+        scene = int(candidates[np.argsort(scores, kind="stable")[len(scores) // 2]])
+        own = referenced & (matches.scene == scene)
+        own &= matches.system == matches.system[own][0]
+        sound = self._sound_of(scene)
+        start, end = _busiest(matches.reference.onset[own], matches.reference.offset[own], sound)
+        in_view = (matches.scene == scene) & self._during(start, end)
+        systems = {
+            name: matches.rows(in_view & (matches.system == system))
+            for name, system in self._systems.items()
+        }
         yield picture(
             "scene",
-            f"A scene of middling difficulty, {scenes[scene]}: its spectrogram, the reference "
-            "events, and each system's events as matched by onset.",
-            _scene_figure(excerpt, matches, scene, systems),
+            f"A part of {self._scenes[scene]}, which is of middling difficulty: its spectrogram, "
+            "the reference events, and each system's events as matched by onset. An arrow leads "
+            "from the true class to the one that it was taken for.",
+            scene_figure(sound, start, end, systems),
         )
-        yield Clip("The same stretch of the scene.", excerpt.mp3())
-    yield (
-        "Below are examples from the classes that each system most often misses or reports "
-        "falsely. The frame marks the event. Every clip is brought to the same peak level."
-    )
-    for place, (name, system) in enumerate(systems.items()):
-        clips = []
-        for outcome, side in (("miss", matches.reference), ("false_alarm", matches.estimate)):
-            rows = audible & (matches.system == system) & matches.are(outcome)
-            for row, count in _typical_rows(side, rows):
-                scene = matches.scene[row]
-                caption = (
-                    f"{outcome.replace('_', ' ').capitalize()}: {matches.labels[side.label[row]]}, "
-                    f"one of {count:,}. At {side.onset[row]:.1f} s in {scenes[scene]}."
-                )
-                if outcome == "false_alarm":
-                    caption += f" In the reference there: {_sounding(matches, row)}."
-                clips.append(_clip(caption, paths[scene], side.onset[row], side.offset[row]))
-        yield Clips(name, clips, folded=place > 0) if clips else f"{name} has neither."
+        yield Clip(f"The same stretch.{_slowed(sound)}", _mp3(sound, start, end))
+
+    def _during(self, start: Seconds, end: Seconds) -> Flags:
+        reference, estimate = self._matches.reference, self._matches.estimate
+        onset, offset = (
+            np.fmin(reference.onset, estimate.onset),
+            np.fmax(reference.offset, estimate.offset),
+        )
+        return (onset < end) & (offset > start)
+
+    def _clearest(self, side: Side, rows: Indices) -> int:
+        """Of a few at the highest EBR, the one that stands out most from what is around it."""
+        ebr = self._comparison.scores.factors.get("ebr")
+        if ebr and ebr.is_numeric:
+            levels = ebr.codes[self._matches.scene[rows]]
+            rows = rows[levels == levels.max()]
+        some = np.unique(rows[np.linspace(0, len(rows) - 1, _CANDIDATES).astype(int)])
+        return max(some.tolist(), key=lambda row: self._prominence(side, row))
+
+    def _prominence(self, side: Side, row: int) -> float:
+        sound, start, end = self._stretch(side, row)
+        levels = sound.levels(start, end, 50)
+        first, last = np.interp([side.onset[row], side.offset[row]], [start, end], [0, 49])
+        event = levels[:, int(first) : int(last) + 1]
+        return float(np.quantile(event - np.quantile(levels, 0.2, axis=1, keepdims=True), 0.9))
+
+    def _stretch(self, side: Side, row: int) -> tuple[Sound, Seconds, Seconds]:
+        sound = self._sound_of(int(self._matches.scene[row]))
+        # Around a very short event there is less, or else it would be lost among its neighbours.
+        scale = min(1, max(0.02, 4 * float(side.offset[row] - side.onset[row])))
+        start = max(0, float(side.onset[row]) - scale * _LEAD_SECONDS)
+        return sound, start, start + scale * _CLIP_SECONDS
+
+    def _clip(self, row: int, side: Side, count: int) -> Clip:
+        matches = self._matches
+        sound, start, end = self._stretch(side, row)
+        event = Event(side.onset.item(row), side.offset.item(row), "")
+        near = self._during(event.onset - self._collar, event.offset + self._collar)
+        near &= (matches.system == matches.system[row]) & (matches.scene == matches.scene[row])
+        [judged] = matches.rows(np.arange(len(near)) == row)
+        why = explanation(judged, matches.rows(near), self._collar)
+        caption = (
+            f"{OUTCOME_NAMES[judged.outcome]}: {why} "
+            f"It is one of {count:,} in this class. At {event.onset:.1f} s in "
+            f"{self._scenes[matches.scene[row]]}.{_slowed(sound)}"
+        )
+        first, last = np.interp(event[:2], [start, end], [0, 1]).tolist()
+        spectrogram = as_jpeg(shades(sound.levels(start, end, 300)))
+        return Clip(caption, _mp3(sound, start, end), spectrogram, (first, last))
 
 
-def _typical_scene(comparison: Comparison, matches: Matches, rows: Flags) -> int:
-    candidates = np.unique(matches.scene[rows])
-    scores = np.nan_to_num(comparison.scores.values[candidates]).mean(axis=1)
-    return int(candidates[np.argsort(scores, kind="stable")[len(scores) // 2]])
+def _busiest(onsets: Floats, offsets: Floats, sound: Sound) -> tuple[Seconds, Seconds]:
+    """The shortest stretch with a dozen events, or else the one of 20 s that has most."""
+    order = np.argsort(onsets)
+    onsets, ends = onsets[order], np.maximum.accumulate(offsets[order])
+    following = np.searchsorted(onsets, onsets + 0.9 * _SCENE_SECONDS) - np.arange(len(onsets))
+    count = min(_EVENTS_IN_THE_FIGURE, int(following.max()))
+    spans = ends[count - 1 :] - onsets[: len(onsets) - count + 1]
+    first, length = int(spans.argmin()), max(0.05, min(float(spans.min()), 0.9 * _SCENE_SECONDS))
+    start = max(0, float(onsets[first]) - length / 20)
+    return start, max(min(start + 1.1 * length, sound.duration), start + 0.05)
 
 
-def _busiest(onsets: Floats) -> Seconds:
-    """The start of the stretch that has the most onsets."""
-    onsets = np.sort(onsets)
-    following = np.searchsorted(onsets, onsets + _SCENE_SECONDS - 2) - np.arange(len(onsets))
-    return max(0, int(onsets[following.argmax()] - _LEAD_SECONDS))
+def _slowdown(sound: Sound) -> int:
+    return 10 if sound.rate > _HIGHEST_RATE_HEARD else 1
 
 
-def _typical_rows(side: Side, rows: Flags) -> list[tuple[int, int]]:
-    """The event of median length in each of the commonest classes, with that class's count."""
-    counts = np.bincount(side.label[rows])
-    typical = []
-    for label in np.argsort(-counts, kind="stable")[:_CLIPS_PER_OUTCOME]:
-        own = np.flatnonzero(rows & (side.label == label))
-        if len(own):
-            by_length = own[np.argsort(side.offset[own] - side.onset[own], kind="stable")]
-            typical.append((int(by_length[len(own) // 2]), len(own)))
-    return typical
+def _slowed(sound: Sound) -> str:
+    return " It is played ten times slower." if _slowdown(sound) > 1 else ""
 
 
-def _sounding(matches: Matches, row: int) -> str:
-    """The reference's classes during a false alarm, which is often a right answer given late."""
-    reference, estimate = matches.reference, matches.estimate
-    during = (reference.onset < estimate.offset[row]) & (reference.offset > estimate.onset[row])
-    labels = np.unique(reference.label[during & (matches.scene == matches.scene[row])])
-    return joined([matches.labels[label] for label in labels], most=4) or "nothing"
-
-
-def _clip(caption: str, path: str, onset: Seconds, offset: Seconds) -> Clip:
-    excerpt = _Excerpt.read(path, max(0, onset - _LEAD_SECONDS), _CLIP_SECONDS)
-    image = io.BytesIO()
-    imsave(image, excerpt.spectrogram(), format="jpeg", cmap="gray_r", vmin=0, vmax=1)
-    first, last = np.interp([onset, offset], [excerpt.start, excerpt.end], [0, 1]).tolist()
-    return Clip(caption, excerpt.mp3(), image.getvalue(), (first, last))
-
-
-def _scene_figure(
-    excerpt: _Excerpt, matches: Matches, scene: int, systems: dict[str, int]
-) -> Figure:
-    reference, estimate = matches.reference, matches.estimate
-    in_scene = matches.scene == scene
-    rows = in_scene & (matches.system == matches.system[in_scene][0])
-    rows &= (reference.offset > excerpt.start) & (reference.onset < excerpt.end)
-    labels = np.unique(reference.label[rows])
-    heights = [1.3, 0.14 * len(labels) + 0.2, max(0.22, 1.1 / (len(systems) + 1)) * len(systems)]
-    figure, (sound, truth, answers) = panels(
-        (sum(heights) + 0.3) / 3, 3, sharex=True, height_ratios=heights
-    )
-    extent = (excerpt.start, excerpt.end, 0, 1)
-    sound.imshow(excerpt.spectrogram(), "gray_r", aspect="auto", extent=extent, vmin=0, vmax=1)
-    kilohertz = [f for f in (0.25, 1, 2, 4, 8) if f <= excerpt.rate / 2000]
-    sound.set_yticks([(2000 * f / excerpt.rate) ** 0.5 for f in kilohertz], map(str, kilohertz))
-    sound.set_ylabel("kHz")
-
-    def spans(side: Side, rows: Flags) -> list[tuple[float, float]]:
-        return list(zip(side.onset[rows], np.maximum(side.offset - side.onset, 0.06)[rows]))
-
-    for row, label in enumerate(labels):
-        events = spans(reference, rows & (reference.label == label))
-        truth.broken_barh(events, (row - 0.3, 0.6), color=INK, linewidth=0)
-    name_rows(truth, [matches.labels[label] for label in labels])
-    for row, system in enumerate(systems.values()):
-        for outcome in ("miss", "substitution", "hit", "false_alarm"):
-            lane = 0 if outcome == "false_alarm" else -0.4  # it may overlap any of the others
-            own = in_scene & (matches.system == system) & matches.are(outcome)
-            events = spans(reference if outcome == "miss" else estimate, own)
-            answers.broken_barh(events, (row + lane, 0.38), linewidth=0.5, **_LOOKS[outcome])
-    name_rows(answers, list(systems))
-    stripe_rows(truth, len(labels))
-    stripe_rows(answers, len(systems))
-    truth.set_ylabel("reference")
-    answers.set(xlabel="seconds", xlim=extent[:2])
-    names = ["hit", "wrong class", "false alarm", "miss"]
-    legend(figure, [Patch(**look) for look in _LOOKS.values()], names, beside=False)
-    return figure
+def _mp3(sound: Sound, start: Seconds, end: Seconds) -> bytes:
+    rate = sound.rate / _slowdown(sound)
+    audio = sound.read(start, min(end, start + _SCENE_SECONDS / _slowdown(sound)))
+    played_at = min(_MP3_RATES, key=lambda each: abs(each - rate))
+    return encoded(audio * np.float32(listening_gain(audio)), rate, played_at, "MP3")

@@ -87,7 +87,7 @@ def ranking_table(comparison: Comparison) -> Table:
         which = "Systems" if comparison.is_repeated else "Trained models"
         caption += f" {which} that share a letter do not differ significantly"
         caption += "." if comparison.is_repeated else " on these sounds."
-    return Table("ranking", caption, rows, shown)
+    return Table("ranking", caption, rows, shown, best={score: metric.sign})
 
 
 def _kind_of_mean(comparison: Comparison) -> str:
@@ -124,19 +124,20 @@ def _mauchly_p(row: Row) -> str:
 def pairs_table(name: str, caption: str, rows: Sequence[Row], metric: Metric) -> Table:
     """Of rows that hold a `Pair`, after any columns that say where it was taken."""
     context = list(rows[0])[: list(rows[0]).index("a")]
+    noun = "Level" if "system" in context else "System"
     shown = {key.capitalize(): itemgetter(key) for key in context} | {
-        "A": itemgetter("a"),
-        "B": itemgetter("b"),
-        "A - B": lambda row: metric.number(row["difference"], "+"),
+        f"{noun} A": itemgetter("a"),
+        f"{noun} B": itemgetter("b"),
+        "A minus B": lambda row: metric.number(row["difference"], "+"),
         "95 % interval": lambda row: metric.interval(row["low"], row["high"]),
-        "p Tukey": lambda row: fraction(row["p"]),
+        "p (Tukey)": lambda row: fraction(row["p"]),
     }
     if not context:  # the paper's analysis, which has the context, knows no Holm
-        shown["p Holm"] = lambda row: fraction(row["p_holm"])
+        shown["p (Holm)"] = lambda row: fraction(row["p_holm"])
     if "wins" in rows[0]:
         shown["A won"] = lambda row: f"{row['wins']} of {row['contests']}"
     for unit in {"replications", "repeats", "seeds"} & rows[0].keys():
-        shown[unit.capitalize()] = lambda row, key=unit: count_text(row[key])
+        shown[f"{unit.capitalize()} needed"] = lambda row, key=unit: count_text(row[key])
     return Table(name, caption, rows, shown, folded=len(rows) > 15)
 
 
@@ -156,4 +157,5 @@ def grid_table(
     shown = {"System": itemgetter("system")} | {
         key: lambda row, key=key: metric.number(row[key]) for key in keys.values()
     }
-    return Table(name, caption, rows, shown, folded=len(columns) > 8)
+    best = dict.fromkeys(keys.values(), metric.sign)
+    return Table(name, caption, rows, shown, folded=len(columns) > 8, best=best)

@@ -1,19 +1,19 @@
 """The sections on scores, pairs and the analysis of variance."""
 
 from collections.abc import Mapping
-from operator import itemgetter
 
 from ...common.files import safe_name
 from ..comparison import Comparison
+from ..factors import describe
 from ..statistics.designs import Design, Designs
 from ..statistics.estimates import Estimates
 from .advice import Advice
 from .conditions import losses_table
-from .document import Blocks, Table
-from .figures import Panel, curves_figure, levels_figure, ranking_figure
+from .document import Blocks, Picture
+from .figures import Panel, curves_figure, levels_figure, lines_figure, ranking_figure
 from .matrices import pairs_figure
 from .plotting import picture
-from .result_tables import anova_table, pairs_table
+from .result_tables import anova_table, grid_table, pairs_table
 from .thresholds import distance_sweep, ebr_sweep
 from .wording import factor_gloss, joined
 
@@ -94,47 +94,61 @@ def describe_design(design: Design) -> str:
 
 
 def _by_factor(comparison: Comparison, designs: Designs, factor: str) -> Blocks:
+    whole = Panel("", comparison.overall, _at_levels(designs.layout.per_level, factor))
     if factor == "ebr" and comparison.curves:
         yield from ebr_sweep(comparison, designs.layout)
+        yield from _levels_tables(comparison, factor, [whole])
         return
     if factor == "distance" and comparison.ranges:
         yield from distance_sweep(comparison, designs.layout)
+        yield from _levels_tables(comparison, factor, [whole])
         return
     panels = designs.panels(factor)
     name = f"factor_{safe_name(factor)}"
     caption = f"Scores by {factor_gloss(factor)}, with 95 % intervals."
-    if any(len(design.model.levels[factor]) > _MOST_MARKS for design in panels):
+    caption += _mixed_up(designs, factor, "only a comparison at shared levels is fair")
+    drawn = [Panel(d.scope, d.overall, _at_levels(d.per_level, factor)) for d in panels]
+    is_long = any(len(panel.levels) > _MOST_MARKS for panel in drawn)
+    if is_long and not comparison.scores.factors[factor].is_numeric:
         for number, design in enumerate(panels, 1):
             scope = f" Only {design.scope}." if design.scope else ""
             figure = curves_figure(comparison, factor, design, {})
             yield picture(f"{name}_{number}", caption + scope, figure)
-    elif panels:
-        caption += _mixed_up(designs, factor, "only a comparison at shared levels is fair")
-        drawn = [Panel(d.scope, d.overall, _at_levels(d.per_level, factor)) for d in panels]
-        figure = levels_figure(comparison, factor, drawn)
-        yield picture(name, caption + _baseline_line(comparison), figure)
+    elif drawn:
+        yield _factor_picture(comparison, factor, drawn, caption)
+    yield from _levels_tables(comparison, factor, drawn)
 
 
 def _pooled_by_factor(comparison: Comparison, factor: str) -> Blocks:
     metric, levels = comparison.metric, _at_levels(comparison.per_level, factor)
-    name = f"factor_{safe_name(factor)}"
     caption = f"The {metric.title} at each level of {factor_gloss(factor)}, with 95 % intervals."
-    if 0 < len(levels) <= _MOST_MARKS:
-        figure = levels_figure(comparison, factor, [Panel("", comparison.overall, levels)])
-        yield picture(name, caption + _baseline_line(comparison), figure)
-    rows = [
-        {"level": level, "system": mean.name, "mean": mean.mean, "low": mean.low, "high": mean.high}
-        for level, estimates in levels.items()
-        for mean in (estimates.means[index] for index in comparison.order)
-    ]
-    shown = {
-        "Level": itemgetter("level"),
-        "System": itemgetter("system"),
-        "Score": lambda row: metric.number(row["mean"]),
-        "95 % interval": lambda row: metric.interval(row["low"], row["high"]),
-    }
-    if rows:
-        yield Table(name, caption, rows, shown, folded=True)
+    drawn = [Panel("", comparison.overall, levels)] if levels else []
+    if drawn and (len(levels) <= _MOST_MARKS or comparison.scores.factors[factor].is_numeric):
+        yield _factor_picture(comparison, factor, drawn, caption)
+    yield from _levels_tables(comparison, factor, drawn)
+
+
+def _factor_picture(
+    comparison: Comparison, factor: str, drawn: list[Panel], caption: str
+) -> Picture:
+    name = f"factor_{safe_name(factor)}"
+    if comparison.scores.factors[factor].is_numeric:
+        return picture(name, caption, lines_figure(comparison, factor, drawn))
+    figure = levels_figure(comparison, factor, drawn)
+    return picture(name, caption + _baseline_line(comparison), figure)
+
+
+def _levels_tables(comparison: Comparison, factor: str, drawn: list[Panel]) -> Blocks:
+    """A row for each system, and a column for each level."""
+    columns = {}
+    for scope, _, levels in drawn:
+        for level, estimates in levels.items():
+            title = ", ".join(filter(None, (scope, describe(factor, level))))
+            columns[title] = estimates.values[comparison.order].tolist()
+    if columns:
+        metric = comparison.metric
+        caption = f"The {metric.heading} by {factor_gloss(factor)}. means.csv has the intervals."
+        yield grid_table(f"factor_{safe_name(factor)}", caption, comparison.ranked, columns, metric)
 
 
 def _at_levels(per_level: Mapping[tuple[str, str], Estimates], factor: str) -> dict[str, Estimates]:

@@ -5,9 +5,11 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from ...common.errors import counted
+from ...common.measures import TRADEOFF_METRICS
 from ...common.scene_settings import SCENE_KEYS
 from ..comparison import Comparison
 from ..factors import Factor, describe, unit
+from .false_alarms import goal_sentences
 from .wording import factor_gloss, factor_name, joined
 
 _FIXED_KEYS = [key.name for key in SCENE_KEYS if key.in_methods]
@@ -50,6 +52,11 @@ def material(comparison: Comparison) -> Iterator[str]:
             yield f"Its scenes held {info.test.sounds_in_use:,} of their {info.test.sounds:,}."
         yield from backgrounds(comparison)
         yield from seen_in_training(comparison)
+    if isinstance((recipe.model_extra or {}).get("sounds"), dict) and info.test:
+        yield "The sounds were cut from annotated recordings, and their ambience was removed."
+    if real := comparison.real:
+        tested = counted(len(real.scores.of_repeat(0).scene), "real recording")
+        yield f"Each trained system was also tested on {tested} that it had not met."
     if info.synthetic:
         yield f"The {joined(info.synthetic)} were synthesised."
     tuned = [name for name in scores.systems if name in info.decoders]
@@ -105,11 +112,19 @@ def seen_in_training(comparison: Comparison) -> Iterator[str]:
             yield f"Of {factor_name(name)}, training saw {only}{seen}."
 
 
+def scored_classes(comparison: Comparison) -> Iterator[str]:
+    if classes := comparison.run.info.recipe.scored_classes:
+        yield f"Only {joined(classes)} {'were' if classes[1:] else 'was'} scored."
+
+
 def scoring(comparison: Comparison) -> Iterator[str]:
     metric, rules = comparison.metric, comparison.run.tolerances
     how = "pooled over all scenes" if comparison.is_pooled else "computed for each scene"
     yield f"The metric was the {metric.title}{f' ({metric.name})' * bool(metric.kind)}, {how}."
-    if not (rules and metric.kind):
+    yield from scored_classes(comparison)
+    yield from goal_sentences(comparison)
+    kind = "intersection" if metric.name in TRADEOFF_METRICS else metric.kind
+    if not (rules and kind):
         return
     collar = f"Onsets were matched within a collar of {rules.collar:g} s"
     yield {
@@ -118,7 +133,7 @@ def scoring(comparison: Comparison) -> Iterator[str]:
         "event's length, whichever was more.",
         "segment": f"Segments lasted {rules.segment:g} s.",
         "intersection": f"The criteria were DTC {rules.dtc:g} and GTC {rules.gtc:g}.",
-    }[metric.kind]
+    }[kind]
     if rules.convention != "exact":
         yield f"Scores followed the conventions of {rules.convention}."
 

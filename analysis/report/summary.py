@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..comparison import Comparison
+from ..inputs.matches import Matches
 from ..statistics.designs import Design
 from ..statistics.estimates import Pair
 from ..statistics.ranking import friedman
@@ -10,14 +11,18 @@ from ..verdict import Check
 from .advice import Advice
 from .cautions import caveats, scope
 from .claims import factor_claims, thresholds
+from .classes import weakest_class
 from .conditions import losses_at_a_glance
 from .document import Blocks, Heading
+from .real_recordings import agreement_sentences
 from .result_tables import ranking_table
 from .thresholds import range_sentence
 from .wording import f_test, joined, lead, p_value, statistic
 
 
-def summary(comparison: Comparison, advice: Advice | None, check: Check | None) -> Blocks:
+def summary(
+    comparison: Comparison, advice: Advice | None, check: Check | None, matches: Matches | None
+) -> Blocks:
     has_errors = comparison.overall.has_errors
     yield from losses_at_a_glance(comparison)
     limit = ["For these trained models on these sounds:"] * (not comparison.is_repeated)
@@ -27,6 +32,9 @@ def summary(comparison: Comparison, advice: Advice | None, check: Check | None) 
     if check:
         yield check.sentence(comparison)
     yield ranking_table(comparison)
+    yield from weakest_class(comparison, matches)
+    if comparison.real:
+        yield " ".join(agreement_sentences(comparison))
     if comparison.designs and has_errors:
         if comparison.overall.pairs:
             yield _omnibus(comparison, comparison.designs.layout)
@@ -65,12 +73,13 @@ def _winner(comparison: Comparison) -> Iterator[str]:
         noun = "system" if comparison.is_repeated else "model"
         title = f"best of {len(others) + 1} {noun}s" if len(others) > 1 else f"better {noun}"
         yield f"{best.system} is the {title}, at {score}."
-        yield f"It leads {pairs[0].b} by {lead(pairs[0], metric)}."
+        yield f"It leads {pairs[0].b} by {lead(pairs[0], metric)}, which is significant."
         yield from _wins(comparison, pairs[0])
     elif any(pair.differs for pair in overall.pairs):
-        yield f"{best.system} has the best score, {score}, but cannot be told from {joined(tied)}."
+        yield f"{best.system} has the best score, {score}, but cannot be told from {joined(tied)}:"
+        yield f"{'those leads are' if tied[1:] else 'that lead is'} not significant."
         if beaten := len(others) - len(tied):
-            yield f"It is better than the other {beaten if beaten > 1 else 'system'}."
+            yield f"It is significantly better than the other {beaten if beaten > 1 else 'system'}."
     else:
         yield f"No two systems differ significantly. {best.system} has the best score, {score},"
         yield f"and its lead over {pairs[0].b} is {lead(pairs[0], metric)}."

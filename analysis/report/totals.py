@@ -56,14 +56,21 @@ def _pooled_table(comparison: Comparison) -> Blocks:
         spread = float(values.std(ddof=1)) if len(values) > 1 else math.nan
         return Metric.of(key, 0, 1).with_spread(row[key], spread)
 
+    headings = {name: Metric.of(name, 0, 1).heading for name in names}
+    titles = {
+        name: text if name == "mpauc" else text[0].upper() + text[1:]
+        for name, text in headings.items()
+    }
     if len(set(names)) > 1:
         how = ", as mean ± SD over the repeats" * comparison.is_repeated
         yield Table(
             "pooled",
             f"Metrics pooled over all files, as challenges report them{how}. They differ from "
-            "means of per-scene scores. F-scores are percentages. The CSV file has all metrics.",
+            "means of per-scene scores. The CSV file has all metrics.",
             rows,
-            {"System": itemgetter("system")} | {name: partial(cell, name) for name in names},
+            {"System": itemgetter("system")}
+            | {titles[name]: partial(cell, name) for name in names},
+            best={titles[name]: Metric.of(name, 0, 1).sign for name in names},
         )
 
 

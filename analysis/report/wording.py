@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from ...common.scene_settings import SOUNDS_PER_CLASS
 from ..metric import Metric
 from ..statistics.anova import Effect
 from ..statistics.estimates import Pair
 
-_NAMES = {"ebr": "EBR"}
+_NAMES = {"ebr": "EBR", SOUNDS_PER_CLASS: "training sounds per class"}
 _GLOSSES = {"ebr": "event-to-background ratio", "nec": "events per class"}
 
 
@@ -58,4 +59,4 @@ def factor_name(name: str) -> str:
 def factor_gloss(name: str, *details: str) -> str:
     """In words, with the abbreviation and any details in brackets."""
     aside = "; ".join([factor_name(name)] * (name in _GLOSSES) + [*details])
-    return _GLOSSES.get(name, name) + f" ({aside})" * bool(aside)
+    return _GLOSSES.get(name, factor_name(name)) + f" ({aside})" * bool(aside)

@@ -12,8 +12,12 @@ from ...common.units import Audio, Seconds
 from ..frame_scores import FrameScores
 from ..training import Training
 from .features import Features, exact_hop
+from .playback import Playback
 
 Weights: TypeAlias = dict[str, NDArray[Any]]
+
+_CHUNK: Seconds = 120
+_LEAST_CHUNK: Seconds = 10
 
 
 @dataclass(kw_only=True)
@@ -51,11 +55,30 @@ class Model(ABC):
 
 @dataclass(kw_only=True)
 class Detector(Model):
+    """Its `sample_rate` and all its times are those of the audio after playback."""
+
     hop: ClassVar[Seconds] = 0.02
-    chunk_seconds: ClassVar[Seconds] = 120
+
+    def fit(self, training: Training) -> None:
+        playback = Playback.fitting(training)
+        super().fit(playback.training(training))
+        self.weights = self.weights | {"slowdown": np.array(playback.slowdown)}
 
     def detect(self, audio: Audio, sample_rate: int) -> FrameScores:
-        return FrameScores(self.score(audio), self.frame_hop, self.labels)
+        played = Playback(self.slowdown, self.sample_rate).audio(audio, sample_rate)
+        return FrameScores(self.score(played), self.frame_hop / self.slowdown, self.labels)
+
+    @property
+    def slowdown(self) -> float:
+        return float(self.weights.get("slowdown", 1))
+
+    @property
+    def rate_before_playback(self) -> int:
+        return round(self.sample_rate * self.slowdown)
+
+    @property
+    def chunk_seconds(self) -> Seconds:
+        return max(_LEAST_CHUNK, _CHUNK / self.slowdown)
 
     @property
     def frame_hop(self) -> Seconds:

@@ -2,10 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -55,25 +55,34 @@ class NetworkDetector(Detector):
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return nn.functional.binary_cross_entropy_with_logits(logits, targets)
 
+    def steps_for(self, training: Training) -> int:
+        return self.steps
+
+    def optimisers(self, network: nn.Module, device: torch.device) -> list[torch.optim.Optimizer]:
+        return [self.adamw(network.parameters())]
+
+    def adamw(self, parameters: Iterable[Tensor]) -> torch.optim.Optimizer:
+        rate, decay = self.learning_rate, self.weight_decay
+        return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
+
     @_without_denormals()
     def learn(self, training: Training) -> Weights:
         torch.manual_seed(training.seed)
         torch.backends.cudnn.deterministic = True
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = best_device()
         network, batch = self.build().to(device), self.batches(training)
-        optimiser = torch.optim.AdamW(
-            network.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
-        )
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, self._share_of_rate)
-        for _ in range(self.steps):
+        steps, optimisers = self.steps_for(training), self.optimisers(network, device)
+        rate = partial(_share_of_rate, steps)
+        schedules = [torch.optim.lr_scheduler.LambdaLR(each, rate) for each in optimisers]
+        for _ in range(steps):
             inputs, targets = (torch.from_numpy(array).to(device) for array in batch())
-            with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
                 logits = network(inputs)
-            optimiser.zero_grad()
+            network.zero_grad()
             self.loss(logits.float(), targets).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
-            schedule.step()
+            for each in *optimisers, *schedules:
+                each.step()
         vars(self).pop("_network", None)  # pyright: ignore[reportAttributeAccessIssue]
         return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
@@ -88,13 +97,18 @@ class NetworkDetector(Detector):
         network.load_state_dict({k: torch.tensor(self.weights[k]) for k in network.state_dict()})
         return network.eval()
 
-    def _share_of_rate(self, step: int) -> float:
-        """A short warm-up, then a cosine down to nothing."""
-        done = (step + 1) / (self.steps + 1)
-        return min(1, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
+
+def _share_of_rate(steps: int, step: int) -> float:
+    """A short warm-up, then a cosine down to nothing."""
+    done = (step + 1) / (steps + 1)
+    return min(1, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware has it. Emulated, it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)

@@ -26,7 +26,7 @@ class NmfBaseline(Detector):
 
     @property
     def decoding(self) -> Mapping[str, Sequence[float]]:
-        return {"median": [0.09], "min_duration": [0.06]}
+        return {"median": [0.09 / self.slowdown], "min_duration": [0.06 / self.slowdown]}
 
     @property
     def frame_hop(self) -> Seconds:

@@ -4,8 +4,11 @@ Adding powers skips the transform that each new waveform would need, which would
 the training step that uses it.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +17,7 @@ from ...common.audio import resample
 from ...common.events import Event
 from ...common.units import Audio, Seconds
 from ..training import Training
+from .ambiences import Ambiences
 from .background import noise_floor
 from .features import TINY, Features
 
@@ -21,6 +25,8 @@ _EBR_MARGIN = 4
 _LONG_CLIP: Seconds = 30
 _MOST_FRAMES_OF_BACKGROUND = 300_000
 _MOST_SOUNDS_TO_RESAMPLE = 3000
+_AMBIENCES, _AMBIENCE_SECONDS = 400, 12
+_MOST_EXTRA_EBR = 30
 
 
 class Clips(NamedTuple):
@@ -45,10 +51,28 @@ class Variation:
     background: float = 4
     recombination: float = 0.4
     """The chance that a sound is spliced or blended with another of its class."""
+    ambience: float = 0
+    """The chance that a clip has a synthetic ambience in place of a given background."""
+    nearness: float = 0
+    """The chance that a clip's events are far louder than the recipe's."""
+    runs: float = 0
+    """The chance that a clip's events follow each other closely, as syllables do."""
 
 
 GENTLE = Variation(0.08, 0.1, 2, 1, 2, 0)
 """For classifiers too simple to make use of more."""
+
+
+def variety_of(training: Training) -> float:
+    """From 0.15 to 1: how much the sounds of a class differ, judged by their lengths.
+
+    It is 1 where that cannot be told: from one sound, or from clips that were cut to one length.
+    """
+    lengths = defaultdict(list)
+    for audio, label in training.sounds[:: 1 + len(training.sounds) // _MOST_SOUNDS_TO_RESAMPLE]:
+        lengths[label].append(math.log(max(1, len(audio))))
+    spread = median([stdev(own) for own in lengths.values() if len(own) > 1] or [0])
+    return 1 if spread < 0.01 else min(1, max(0.15, (spread - 0.05) / 0.2))
 
 
 def activity(events: Sequence[Event], labels: Sequence[str], frames: int, hop: Seconds) -> Features:
@@ -93,6 +117,7 @@ class Remixer:
         bands = np.linspace(0, np.pi, self._beds[0][0].shape[1])
         self._curves = np.array([np.cos(k * bands) / k**0.5 for k in range(1, 9)], np.float32)
         self._mean_frames = np.mean([len(each) for sounds in self._sounds for each in sounds])
+        self._ambiences = self._draw_ambiences(training, transform) if variation.ambience else []
 
     def clips(self, count: int, frames: int) -> Clips:
         return Clips(*map(np.stack, zip(*(self._clip(frames) for _ in range(count)))))
@@ -126,31 +151,65 @@ class Remixer:
                 break
         return beds
 
+    def _draw_ambiences(
+        self, training: Training, transform: Callable[[Audio], Features]
+    ) -> list[tuple[Features, Features, Features]]:
+        noise = self._random.standard_normal(_AMBIENCE_SECONDS * training.sample_rate, np.float32)
+        grain, sounds = transform(noise), [each for own in self._sounds for each in own]
+        source = Ambiences(self._random, grain, sounds)
+        nothing = np.zeros((len(grain), len(training.labels)), np.float32)
+        powers = (source.draw() for _ in range(_AMBIENCES))
+        return [(power, noise_floor(power), nothing) for power in powers]
+
     def _clip(self, frames: int) -> tuple[Features, Features, Features]:
-        random = self._random
-        bed, floor, roll = self._beds[random.choice(len(self._beds), p=self._bed_chances)]
+        random, variation = self._random, self._variation
+        if self._happens(variation.ambience):
+            bed, floor, roll = self._ambiences[random.integers(len(self._ambiences))]
+        else:
+            bed, floor, roll = self._beds[random.choice(len(self._beds), p=self._bed_chances)]
         rows = (random.integers(len(bed)) + np.arange(frames)) % len(bed)
-        colour = self._colour(self._variation.background * random.choice([0.3, 1, 2]))
+        colour = self._colour(variation.background * random.choice([0.3, 1, 2]))
         power, floor, roll = bed[rows] * colour, floor * colour, roll[rows]
         loudness = power.sum(axis=1)
-        coverage = self._coverage * random.uniform(0.2, 1.8) * (0.25 if self._is_recorded else 1)
-        for _ in range(random.poisson(coverage * (frames / self._mean_frames + 0.5))):
-            label = random.integers(len(self._sounds))
-            if not self._sounds[label]:
-                continue
-            sound = self._varied(self._sounds[label])
-            onset = random.integers(
-                -min(len(sound), frames) // 3, frames - min(len(sound), frames) // 2
-            )
+        extra_ebr = random.uniform(0, _MOST_EXTRA_EBR) if self._happens(variation.nearness) else 0
+        is_run = self._happens(variation.runs)
+        gap = 1 if is_run else 8
+        for label, sound, onset in self._run(frames) if is_run else self._scattered(frames):
             span = slice(max(0, onset), onset + len(sound))
             own = slice(label, label + 1)  # empty for a distractor
-            if roll[max(0, onset - 8) : span.stop + 8, own].any():
+            if roll[max(0, onset - gap) : span.stop + gap, own].any():
                 continue
-            ebr = 10 ** (random.uniform(*self._ebr) / 10)
+            ebr = 10 ** ((random.uniform(*self._ebr) + extra_ebr) / 10)
             gain = ebr * loudness[span].mean() * len(sound) / (sound.sum() + TINY)
             power[span] += np.float32(gain) * sound[max(0, -onset) : frames - onset]
             roll[span, own] = 1
         return power, floor[None], roll
+
+    def _scattered(self, frames: int) -> Iterator[tuple[int, Features, int]]:
+        """Sounds at random onsets, each with the number of its class."""
+        random = self._random
+        coverage = self._coverage * random.uniform(0.2, 1.8) * (0.25 if self._is_recorded else 1)
+        for _ in range(random.poisson(coverage * (frames / self._mean_frames + 0.5))):
+            label = int(random.integers(len(self._sounds)))
+            if self._sounds[label]:
+                sound = self._varied(self._sounds[label])
+                length = min(len(sound), frames)
+                yield label, sound, int(random.integers(-length // 3, frames - length // 2))
+
+    def _run(self, frames: int) -> Iterator[tuple[int, Features, int]]:
+        """Sounds one after the other. A class often comes several times in a row."""
+        random = self._random
+        labels = [label for label, sounds in enumerate(self._sounds) if sounds]
+        label, onset = random.choice(labels), int(random.integers(frames // 8 + 1))
+        while onset < frames:
+            label = label if random.random() < 0.4 else random.choice(labels)
+            sound = self._varied(self._sounds[label])
+            yield label, sound, onset
+            onset += len(sound) + 1 + int(random.exponential(random.choice([2, 20])))
+
+    def _happens(self, chance: float) -> bool:
+        """What is switched off draws nothing, so it changes no other draw."""
+        return chance > 0 and self._random.random() < chance
 
     def _varied(self, sounds: list[Features]) -> Features:
         random, variation = self._random, self._variation

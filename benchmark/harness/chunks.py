@@ -1,11 +1,10 @@
-"""Detection in a long recording, a chunk at a time."""
+"""A long recording as overlapping chunks, and their answers as those for the whole."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
-import numpy as np
-
+from ...common.audio import AudioError
 from ...common.events import Event
 from ...common.units import Audio, Seconds
 from ..frame_scores import FrameScores
@@ -16,31 +15,61 @@ _MARGIN = 5
 """Seconds of its neighbours that a chunk gets on each side."""
 
 
-def answer_for_clip(
-    clip: AnyClip, rate: int, chunk: Seconds | None, detect: Callable[[Audio, int], Answer]
-) -> Answer:
-    """Detect in a clip. One much longer than `chunk` is given in overlapping chunks."""
-    if not chunk or clip.duration <= 1.5 * chunk:
-        return detect(clip.read(rate), rate)
-    count = round(clip.duration / max(chunk, 1))
-    bounds = [math.ceil(clip.duration * number / count) for number in range(count + 1)]
-    events = _JoinedEvents()
-    parts: list[FrameScores] = []
-    frames = 0
-    for start, stop in pairwise(bounds):
-        first = max(0, start - _MARGIN)
-        answer = detect(clip.read(rate, first, stop + _MARGIN), rate)
+class Chunk(NamedTuple):
+    clip: AnyClip
+    rate: int
+    start: int = 0
+    stop: int | None = None
+    """In whole seconds, without the margins. None stands for all of the clip."""
+
+    @property
+    def first(self) -> int:
+        return max(0, self.start - _MARGIN)
+
+    @property
+    def is_last(self) -> bool:
+        return self.stop is None or self.stop >= self.clip.duration
+
+    @property
+    def seconds(self) -> Seconds:
+        return min(self.stop or math.inf, self.clip.duration) - self.start
+
+    def read(self) -> Audio | AudioError:
+        try:
+            return self.clip.read(self.rate, self.first, self.stop and self.stop + _MARGIN)
+        except AudioError as error:
+            return error
+
+
+def chunks_of(clip: AnyClip, rate: int, length: Seconds | None) -> list[Chunk]:
+    """A clip that is not much longer than `length` stays whole."""
+    if not length or clip.duration <= 1.5 * length:
+        return [Chunk(clip, rate)]
+    count = round(clip.duration / max(length, 1))
+    bounds = {math.ceil(clip.duration * number / count) for number in range(count + 1)}
+    return [Chunk(clip, rate, start, stop) for start, stop in pairwise(sorted(bounds))]
+
+
+class Joiner:
+    """Takes the answers for one clip's chunks in turn."""
+
+    def __init__(self) -> None:
+        self._events, self._frames = _JoinedEvents(), 0
+
+    def add(self, chunk: Chunk, answer: Answer) -> Answer | None:
+        """The clip's next frames. Events come all together, with the last chunk."""
+        if chunk.stop is None:
+            return answer
         if isinstance(answer, FrameScores):
-            skipped = round(first / answer.hop)
-            values = answer.values[frames - skipped : round(stop / answer.hop) - skipped]
-            parts.append(answer._replace(values=values.copy()))
-            frames += len(values)
-        else:
-            shifted = [Event(e.onset + first, e.offset + first, e.label) for e in answer]
-            events.add_chunk([event for event in shifted if event.onset < stop], start)
-    if parts:
-        return parts[0]._replace(values=np.concatenate([part.values for part in parts]))
-    return sorted(events.all)
+            skipped = round(chunk.first / answer.hop)
+            values = answer.values[
+                self._frames - skipped : round(chunk.stop / answer.hop) - skipped
+            ]
+            self._frames += len(values)
+            return answer._replace(values=values)
+        shifted = [Event(e.onset + chunk.first, e.offset + chunk.first, e.label) for e in answer]
+        self._events.add_chunk([e for e in shifted if e.onset < chunk.stop], chunk.start)
+        return sorted(self._events.all) if chunk.is_last else None
 
 
 class _JoinedEvents:

@@ -39,6 +39,9 @@ class Clip(NamedTuple):
     without: tuple[tuple[Seconds, Seconds], ...] = ()
     """Faulty stretches, in the file's time, that are cut out."""
     is_truncated: bool = False
+    is_piece: bool = False
+    test: str = ""
+    """The folder of a further test that it belongs to. Its name begins with this too."""
 
     @property
     def key(self) -> str:

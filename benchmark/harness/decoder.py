@@ -11,12 +11,16 @@ from scipy.ndimage import correlate1d
 from ...common.errors import SedbenchError, suggestion
 from ...common.events import Event, EventTable
 from ...common.labels import name_key
-from ...common.measures import FRAME_METRICS, MEASURES, Tally
+from ...common.measures import MEASURES, SWEPT_METRICS, Tally
 from ...common.units import Seconds
 from ..frame_scores import FrameScores
-from ..metrics import SCENARIOS, count_by_class, mpauc, psds
+from ..metrics import count_by_class
 from ..metrics.tolerances import Tolerances
+from ..metrics.tradeoff import Goals
+from ..time_scale import short_length, slowdown_for
 from . import smoothing
+from .aim import Aim
+from .swept_merit import swept_merit, thresholds_for_goal
 
 CANDIDATES: dict[str, Sequence[float]] = {
     "gap": (0.1, 0, 0.25, 0.5, 1.0),
@@ -26,7 +30,7 @@ CANDIDATES: dict[str, Sequence[float]] = {
 }
 """The values tried for each setting. The first stands unless another is better."""
 
-_USUAL_TOLERANCES = Tolerances()
+_USUAL_TOLERANCES, _USUAL_GOALS = Tolerances(), Goals()
 _ROUNDS = 2
 _LEAST_GAIN = 0.002
 _PLATEAU = 0.99
@@ -65,33 +69,22 @@ class Decoder:
         return scores._replace(values=values.T)
 
 
-def frame_metric(
-    name: str,
-    decoder: Decoder,
-    scores: Sequence[FrameScores],
-    references: Sequence[Sequence[Event]],
-) -> float:
-    """PSDS or mpAUC after the decoder's smoothing."""
-    reference = {str(number): events for number, events in enumerate(references)}
-    smoothed = dict(zip(reference, map(decoder.smoothed, scores)))
-    if name not in SCENARIOS:
-        return mpauc(reference, smoothed) or 0
-    return psds(reference, smoothed, scenarios={name: SCENARIOS[name]}).pooled()[name] or 0
-
-
 def tune(
     scores: Sequence[FrameScores],
     references: Sequence[Sequence[Event]],
     kind: str = "onset",
     candidates: Mapping[str, Sequence[float]] | None = None,
     tolerances: Tolerances = _USUAL_TOLERANCES,
+    goals: Goals = _USUAL_GOALS,
 ) -> Decoder:
     """The decoder with the best macro F of that kind, found one setting at a time.
 
-    If the kind is a frame metric, that chooses the smoothing, and intersections the thresholds.
+    If the kind is a swept metric, that chooses the smoothing. The thresholds are then those that
+    meet its goal, or if it has none, those with the best F by intersections.
     """
-    candidates = CANDIDATES | dict(candidates or {})
-    labels, matching = list(scores[0].labels), "intersection" if kind in FRAME_METRICS else kind
+    candidates = _candidates_for(references) | dict(candidates or {})
+    labels, matching = list(scores[0].labels), "intersection" if kind in SWEPT_METRICS else kind
+    aim = Aim(kind, tolerances, goals)
     reference = _reference(references, labels)
     grid, floor = _threshold_grid(scores, reference)
     stack = cache(lambda median: _Stack(scores, labels, median))
@@ -113,8 +106,9 @@ def tune(
 
     @cache
     def merit(**settings: float) -> float:
-        if kind in FRAME_METRICS:
-            return frame_metric(kind, Decoder({}, floor, **settings), scores, references)
+        if kind in SWEPT_METRICS:
+            smoothed = map(Decoder({}, floor, **settings).smoothed, scores)
+            return swept_merit(aim, list(smoothed), references)
         return attempt(**settings)[0]
 
     settings = {name: float(values[0]) for name, values in candidates.items()}
@@ -123,7 +117,22 @@ def tune(
             for value in map(float, values):
                 if merit(**settings | {name: value}) > merit(**settings) + _LEAST_GAIN:
                     settings[name] = value
-    return attempt(**settings)[1]
+    decoder = attempt(**settings)[1]
+    if kind not in SWEPT_METRICS:
+        return decoder
+    for_goal = thresholds_for_goal(aim, list(map(decoder.smoothed, scores)), references)
+    thresholds = {name: for_goal.get(name_key(name), t) for name, t in decoder.thresholds.items()}
+    return replace(decoder, thresholds=thresholds)
+
+
+def _candidates_for(references: Sequence[Sequence[Event]]) -> dict[str, Sequence[float]]:
+    """The times shrink with the events, or else smoothing would remove or join short ones."""
+    lengths = ((label, offset - onset) for events in references for onset, offset, label in events)
+    slowdown = slowdown_for(short_length(lengths))
+    return {
+        name: values if name == "hysteresis" else [seconds / slowdown for seconds in values]
+        for name, values in CANDIDATES.items()
+    }
 
 
 def _robust_choice(f: NDArray[np.float64]) -> NDArray[np.intp]:

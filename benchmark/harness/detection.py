@@ -1,22 +1,22 @@
 """Fitting systems and getting their answers, doing only what the store lacks."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, tee
 from operator import attrgetter
 from pathlib import Path
 
-from ...common.files import file_digest
 from ...common.limits import LOG_BYTES
-from ...common.runtime.executor import Executor
+from ...common.runtime.executor import Executor, LocalExecutor
 from ...common.runtime.progress import log, progress
 from ...common.units import Seconds
 from .clips import AnyClip
 from .process import supervisor
 from .process.job import Job, Outcome, fingerprints_of, places_of
 from .store.answers import stored_answers
-from .store.fits import PICKLE
+from .store.fits import digest_of_state
 from .systems.bundled_kinds import SavedModel
 from .trials import Attempt
 
@@ -107,12 +107,14 @@ class Detection:
         return [clip for key, clip in distinct.items() if not any(key in each for each in done)]
 
     def _fit(self, due: list[Attempt]) -> None:
-        due.sort(key=lambda attempt: -attempt.system.fit_threads)
+        def needs(attempt: Attempt) -> tuple[bool, int]:
+            return attempt.uses_gpu, attempt.system.fit_threads
+
         with progress("Fitting systems", len(due)) as advance:
-            for threads, group in groupby(due, lambda attempt: attempt.system.fit_threads):
+            for (on_gpu, threads), group in groupby(sorted(due, key=needs, reverse=True), needs):
                 ahead = len(due) if threads == 1 else max(1, self._executor.jobs // threads)
                 jobs = ((attempt, self._fitting_job(attempt)) for attempt in group)
-                for _ in self._run(jobs, ahead):
+                for _ in self._run(jobs, on_gpu, ahead):
                     advance(1)
 
     def _fitting_job(self, attempt: Attempt) -> Job:
@@ -136,11 +138,17 @@ class Detection:
         for attempt in due:
             self._check_trust(attempt)
         most = min(self._executor.jobs, math.ceil(_TASKS_PER_CORE * self._executor.jobs / len(due)))
-        with progress("Detecting", sum(len(self._missing(each)[0]) for each in due)) as advance:
-            for job in self._run(
-                (attempt, job) for attempt in due for job in self._shares(attempt, most)
-            ):
-                advance(len(job.clips))
+        missing = (clips for attempt in due for clips in self._missing(attempt))
+        seconds = sum(clip.duration for clips in missing for clip in clips)
+        with progress("Detecting in seconds of audio", math.ceil(seconds)) as advance:
+            # A cluster's workers cannot say how far they are within a job.
+            told = advance if isinstance(self._executor, LocalExecutor) else None
+            for on_gpu in True, False:
+                own = [attempt for attempt in due if attempt.uses_gpu == on_gpu]
+                jobs = ((attempt, job) for attempt in own for job in self._shares(attempt, most))
+                for job in self._run(jobs, on_gpu, advance=told):
+                    if not told:
+                        advance(sum(clip.duration for clip in (*job.clips, *job.development)))
 
     def _shares(self, attempt: Attempt, most: int) -> Iterator[Job]:
         """The missing clips as jobs, until one of them fails."""
@@ -148,17 +156,18 @@ class Detection:
         audio = sum(clip.duration for clip in test or development)
         count = min(most, math.ceil(audio / _LEAST_AUDIO_PER_TASK))
         count = max(count, math.ceil(audio / _MOST_AUDIO_PER_TASK))
-        count = min(count, len(test or development))
+        count = 1 if attempt.uses_gpu else min(count, len(test or development))
         for first in range(count):
             if not attempt.error:
                 yield self._job(attempt, test[first::count], development[first::count])
 
     def _check_trust(self, attempt: Attempt) -> None:
-        if attempt.fit and (pickle := attempt.fit.state / PICKLE).exists():
+        fit = attempt.fit
+        if fit and fit.material and attempt.system.kind.runs_code:
             attempt.conditions.trust.require(
-                file_digest(pickle),
+                digest_of_state(fit.state),
                 f"The trained {attempt.name} is a pickle that you did not write, and loading it "
-                f"could run any code. To train it anew, delete {attempt.fit.folder}.",
+                f"could run any code. To train it anew, delete {fit.folder}.",
             )
 
     def _job(self, attempt: Attempt, test: list[AnyClip], development: list[AnyClip]) -> Job:
@@ -181,11 +190,21 @@ class Detection:
             development=development,
         )
 
-    def _run(self, jobs: Iterable[tuple[Attempt, Job]], ahead: int | None = None) -> Iterator[Job]:
+    def _run(
+        self,
+        jobs: Iterable[tuple[Attempt, Job]],
+        on_gpu: bool,
+        ahead: int | None = None,
+        advance: Callable[[Seconds], None] | None = None,
+    ) -> Iterator[Job]:
         """Run the jobs, and yield each once its outcome is noted."""
         to_start, started = tee(jobs)
-        tasks = (job for _, job in to_start)
-        outcomes = self._executor.map(supervisor.work, tasks, supervises=True, ahead=ahead)
+        tasks = (replace(job, has_gpu=on_gpu) for _, job in to_start)
+        work = partial(supervisor.work, advance=advance)
+        if on_gpu:
+            outcomes = self._executor.map_on_gpus(work, tasks)
+        else:
+            outcomes = self._executor.map(work, tasks, supervises=True, ahead=ahead)
         for outcome, (attempt, job) in zip(outcomes, started):
             self._note(attempt, outcome)
             yield job
@@ -193,6 +212,7 @@ class Detection:
     def _note(self, attempt: Attempt, outcome: Outcome) -> None:
         attempt.fit = outcome.fit or attempt.fit
         attempt.fit = attempt.fit and attempt.fit.without(outcome.written)
+        attempt.needs_gpu |= outcome.needs_gpu
         attempt.answers |= outcome.answers
         attempt.error = attempt.error or outcome.error
         self.unreadable |= outcome.unreadable

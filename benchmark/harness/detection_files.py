@@ -49,11 +49,12 @@ class DetectionFiles:
         self._exports = exports
 
     def name(self, system: System, clip: Clip) -> str:
-        return f"{self._prefix}{system.file_name}/{clip.name}.txt"
+        name = clip.name.removeprefix(clip.test)
+        return f"{clip.test}{self._prefix}{system.file_name}/{name}.txt"
 
     def check(self, attempts: Sequence[Attempt]) -> None:
         """Refuse now what could not be written once the work is done."""
-        self._output.check_writable(TABLES if self._accumulates else ())
+        self._output.check_writable(TABLES if self._accumulates else TABLES[:1])
         for attempt in attempts:
             system, clips = attempt.system, attempt.trial.clips
             self._output.check_writable(self.name(system, clip) for clip in clips)
@@ -68,11 +69,13 @@ class DetectionFiles:
             origins |= self._write_events(attempt, executor)
             self._write_model(attempt)
         earlier = dict(self._earlier_results(clips))
+        tables = DetectionTables(attempts, self._output, executor)
         if self._accumulates:
             _warn_of_mixed_fits(attempts, earlier)
-            tables = DetectionTables(attempts, self._output, executor)
             tables.write(earlier)
             tables.export(self._exports)
+        else:
+            tables.write_for_a_study()
         write_provenance(self._output, earlier | origins)
 
     def _write_events(self, attempt: Attempt, executor: Executor) -> dict[str, Origin]:
@@ -83,7 +86,9 @@ class DetectionFiles:
         due: list[_File] = []
         for clip, answer in attempt.answered():
             name, step = self.name(attempt.system, clip), _step(attempt.system, clip)
-            origins[name] = origin = Origin(self._audio_path(clip), clip.sha256, fit_id, version)
+            path = self._audio_path(clip)
+            span = (clip.start, clip.duration) if clip.is_piece else ()
+            origins[name] = origin = Origin(path, clip.sha256, fit_id, version, *span)
             inputs = digest(decoding, answer.id, name, origin)
             if output.recall(step, inputs) is None:
                 due.append(_File(name, step, inputs, answer, clip.duration))
@@ -95,7 +100,7 @@ class DetectionFiles:
 
     def _write_model(self, attempt: Attempt) -> None:
         fit, material = attempt.fit, attempt.trial.material
-        if not (fit and material and (names := _model_files(attempt))):
+        if not (fit and fit.material and material and (names := _model_files(attempt))):
             return
         decoder = asdict(attempt.decoder) if attempt.decoder else None
         description = read_description(fit.state).completed(decoder, material.sources)

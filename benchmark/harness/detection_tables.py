@@ -49,6 +49,15 @@ class DetectionTables:
         write_csv(self._output.file(_DETECTIONS), _COLUMNS, counted_rows())
         write_csv(self._output.file(_COUNTS), ("system", "file", "label", "count"), counts)
 
+    def write_for_a_study(self) -> None:
+        """Only the detections of this test, for their confidences."""
+        made_from = [(key, each.answer.id, each.decoder) for key, each in self._answered.items()]
+        inputs = digest(code_digest(), made_from)
+        if not self._output.recall(_DETECTIONS, inputs):
+            rows = ((*key, *row) for key, own in self._rows_by_file(()) for row in own)
+            write_csv(self._output.file(_DETECTIONS), _COLUMNS, rows)
+            self._output.record([(_DETECTIONS, inputs, True)])
+
     def export(self, wanted: Collection[Export]) -> None:
         """One that is not wanted this time stays while it is true, or if the user has edited it."""
         output, due, without_scores = self._output, [], set()

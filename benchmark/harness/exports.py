@@ -8,16 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.events import Event
-from ...common.files import writing_text
+from ...common.files import write_text, writing_text
+from ...common.formats.raven_tables import RAVEN_SUFFIX, format_selections
 from ..frame_scores import FrameScores
 from .clips import Clip
 from .decoder import Decoder
 from .store.answers import StoredAnswer
-
-_RAVEN_COLUMNS = (
-    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
-    *("Low Freq (Hz)", "High Freq (Hz)", "Annotation", "Score"),
-)
 
 
 class Found(NamedTuple):
@@ -48,13 +44,7 @@ def _rounded(event: Event) -> Event:
 
 
 def _write_raven(path: Path, found: Found) -> None:
-    """Raven quotes nothing, so a label must hold no tab. Each box spans all frequencies."""
-    with writing_text(path) as file:
-        print(*_RAVEN_COLUMNS, sep="\t", file=file)
-        for number, ((onset, offset, label), score) in enumerate(found.detections(), 1):
-            box = onset, offset, 0, found.clip.sample_rate / 2
-            cells = number, "Spectrogram 1", 1, *box, " ".join(label.split()), score
-            print(*cells, sep="\t", file=file)
+    write_text(path, format_selections(found.detections(), found.clip.sample_rate / 2))
 
 
 def _write_frame_scores(path: Path, found: Found) -> None:
@@ -75,5 +65,5 @@ class Export(NamedTuple):
     needs_scores: bool
 
 
-RAVEN = Export("raven", ".Table.1.selections.txt", _write_raven, needs_scores=False)
+RAVEN = Export("raven", RAVEN_SUFFIX, _write_raven, needs_scores=False)
 FRAME_SCORES = Export("scores", ".tsv", _write_frame_scores, needs_scores=True)

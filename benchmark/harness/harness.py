@@ -20,6 +20,7 @@ from .process import supervisor
 from .process.job import Conditions, Job, fingerprints_of
 from .provenance import refuse_outputs_of_other_audio
 from .results import Results
+from .store.answer_index import write_answer_index
 from .store.answers import keep_only
 from .sweeps import check_choosable, chosen_attempt
 from .systems.bundled_kinds import Bundled, SavedModel
@@ -146,7 +147,9 @@ class Harness:
             for trial in trials:
                 variants = [a for a in attempts if a.trial is trial and a.system.name in names]
                 attempts.append(chosen_attempt(system, variants, self._aim, self._executor))
-        results = Results(self._systems, attempts, self._files, self._output, self._executor)
+        results = Results(
+            self._systems, attempts, _clips(trials), self._files, self._output, self._executor
+        )
         results.unreadable += detection.unreadable.values()
         self._finished = [each for each in attempts if each.system.name not in results.failures]
         self._files.write(self._finished, _clips(trials), self._executor)
@@ -154,6 +157,7 @@ class Harness:
 
     def tidy(self) -> None:
         """Remove the fits and the answers that the published ones have replaced."""
+        write_answer_index(self._output.path, self._finished, self._accumulates)
         attempts = [each for each in self._finished if not each.chosen_from]
         attempts += [each.tuning_copy for each in attempts if each.tuning_copy]
         fits = {each.name_of_fit: each.fit for each in attempts if each.fit}

@@ -19,6 +19,9 @@ class Origin(NamedTuple):
     audio_sha256: str
     fit: str
     sedbench_version: str
+    audio_start: float | None = None
+    audio_seconds: float | None = None
+    """Both are given where the detections are for a piece of the file."""
 
 
 def write_provenance(output: OutputFolder, origins: Mapping[str, Origin]) -> None:

@@ -11,9 +11,10 @@ from ...common.labels import name_key
 from ...common.runtime.executor import Executor
 from ...common.runtime.output import OutputFolder
 from ...common.runtime.progress import log, progress
-from ..scoring.frame_metrics import Scope
+from ..scoring.frame_metrics import Sweeping
 from ..scoring.outputs import OutputReader, read_folder
 from ..scoring.parts import Output
+from .clips import Clip
 from .detection_files import DetectionFiles
 from .stored_frame_metrics import frame_metrics_of_systems
 from .systems.bundled_kinds import SavedModel
@@ -40,12 +41,15 @@ class Results:
         self,
         systems: Sequence[System],
         attempts: Sequence[Attempt],
+        clips: Sequence[Clip],
         files: DetectionFiles,
         output: OutputFolder,
         executor: Executor,
     ) -> None:
         self._systems, self._files, self._output, self._executor = systems, files, output, executor
         self._attempts = {s.name: [a for a in attempts if a.system is s] for s in systems}
+        self._clips = clips
+        self._classifies = any(attempt.conditions.classifies for attempt in attempts)
         self.failures = {a.system.name: Failure(a.error, a.log) for a in attempts if a.error}
         self.unreadable: list[str] = []
         """What is wrong with each recording that was passed over."""
@@ -59,26 +63,36 @@ class Results:
         return any(attempt.answered() for attempt in self._attempts[system.name])
 
     def outputs(
-        self, reference: EventTable, labels: Sequence[str], scopes: Sequence[Scope] = ()
+        self,
+        sweeping: Sweeping,
+        labels: Sequence[str],
+        scored: Sequence[str] = (),
+        name_of_test: str = "",
     ) -> Iterator[tuple[str, Output]]:
-        """Of each finished system. One whose output cannot be scored fails here.
+        """Of each finished system, for the clips of the sweeping's reference.
 
-        Frame metrics are taken in the `scopes`, if there are any.
+        A system whose output cannot be scored fails here. Of the study's `labels`, only those that
+        are `scored` count, if any are given. Finished outputs have only the test with no name.
         """
-        attempts = {system.name: self._attempts[system.name] for system in self.finished}
+        systems = [s for s in self.finished if self._attempts[s.name] or not name_of_test]
+        attempts = {system.name: self._attempts[system.name] for system in systems}
+        durations = {clip.name: clip.duration for clip in self._clips}
         with progress("Scoring systems", len(attempts)) as advance:
-            frame_metrics = frame_metrics_of_systems(
-                reference, scopes, attempts if scopes else {}, self._output, self._executor
+            swept = frame_metrics_of_systems(
+                sweeping, name_of_test, attempts, self._output, self._executor
             )
-            for system in self.finished:
+            for system in systems:
                 try:
-                    events = self._events(system, reference, labels)
+                    events = self._events(system, sweeping.reference, labels)
                     _check_labels(system.name, events, labels)
                 except SedbenchError as error:
                     logs = [attempt.log for attempt in attempts[system.name]]
                     self.failures[system.name] = Failure(f"its outputs: {error}", *logs[:1])
                 else:
-                    yield system.name, Output(events, frame_metrics.get(system.name))
+                    events, own = events.of_classes(scored), swept.get(system.name)
+                    if not (own or self._classifies):
+                        own = sweeping.of_events(events, durations)
+                    yield system.name, Output(events, own)
                 advance(1)
 
     def write_costs(self) -> None:
@@ -148,7 +162,8 @@ class Results:
                 renamed = {clip: renaming.events(own) for clip, own in events.by_file().items()}
                 return EventTable.from_events(renamed)
             return events
-        clips = (clip for attempt in self._attempts[system.name] for clip in attempt.trial.clips)
+        tested = set(reference.files)
+        clips = (clip for clip in self._clips if clip.name in tested)
         paths = [(clip.name, self._output.locate(self._files.name(system, clip))) for clip in clips]
         return read_folder(paths, spread)
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from ...common.errors import SedbenchError
 from ...common.events import Event
-from ...common.measures import FRAME_METRICS, MEASURES
+from ...common.measures import MEASURES, SWEPT_METRICS
 from ...common.runtime.executor import Executor
 from ...common.units import Seconds
 from ..frame_scores import FrameScores
 from ..metrics import evaluate
 from .aim import Aim
-from .decoder import Decoder, frame_metric
+from .decoder import Decoder
 from .store.answers import StoredAnswer
+from .swept_merit import swept_merit
 from .systems.system import System
 from .trials import Attempt, Trial
 
@@ -55,10 +56,10 @@ def _task(attempt: Attempt, aim: Aim) -> _Task:
 def _merit(task: _Task) -> float:
     """Higher is better."""
     metric, decoder = task.aim.metric, task.decoder
-    if metric in FRAME_METRICS:
+    if metric in SWEPT_METRICS:
         if decoder:
-            scores = [answer.read_scores() for answer in task.answers]
-            return frame_metric(metric, decoder, scores, task.references)
+            scores = [decoder.smoothed(answer.read_scores()) for answer in task.answers]
+            return swept_merit(task.aim, scores, task.references)
         metric = "intersection_f_macro"
     found = {}
     for number, (stored, duration) in enumerate(zip(task.answers, task.durations)):

@@ -56,6 +56,7 @@ class Attempt:
     conditions: Conditions
     is_for_tuning: bool = False
     """Whether it is the copy that is trained without some sounds, to be tuned on them."""
+    needs_gpu: bool = False
     fit: Fit | None = None
     answers: dict[str, StoredAnswer] = field(default_factory=dict)
     """By the key of their audio."""
@@ -82,6 +83,10 @@ class Attempt:
     def log(self) -> str:
         doer = replace(self, system=self.chosen_from) if self.chosen_from else self
         return f"logs/{doer.file_name}.log"
+
+    @property
+    def uses_gpu(self) -> bool:
+        return self.needs_gpu or bool(self.fit and self.fit.uses_gpu)
 
     @property
     def memorises(self) -> bool:

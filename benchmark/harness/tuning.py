@@ -72,7 +72,12 @@ def _task(attempt: Attempt, aim: Aim) -> _Task:
     answers = attempt.development_answers()
     references = [events for _, events in tuned.trial.development]
     key = digest(
-        code_digest(), [answer.id for answer in answers], references, aim.kind, aim.tolerances
+        code_digest(),
+        [answer.id for answer in answers],
+        references,
+        aim.kind,
+        aim.tolerances,
+        aim.goals,
     )
     path = attempt.fit.folder / "decoders" / f"{key[:16]}.json"
     return _Task(path, answers, references, aim, attempt.fit.decoding)
@@ -83,7 +88,10 @@ def _tune(task: _Task) -> str | None:
     started = time.perf_counter()
     try:
         scores = [answer.read_scores() for answer in task.answers]
-        decoder = tune(scores, task.references, task.aim.kind, task.candidates, task.aim.tolerances)
+        aim = task.aim
+        decoder = tune(
+            scores, task.references, aim.kind, task.candidates, aim.tolerances, aim.goals
+        )
     except SedbenchError as error:
         return str(error)
     task.path.parent.mkdir(exist_ok=True)

@@ -6,6 +6,8 @@ from .partial_auc import mpauc
 from .polyphonic import SCENARIOS, Psds, psds, psds_from_operating_points
 from .psd_roc import Curve, Scenario
 from .totals import Metrics
+from .tradeoff import Tradeoff
+from .tradeoff_sweep import tradeoffs
 
 __all__ = [
     "KINDS",
@@ -17,9 +19,11 @@ __all__ = [
     "Metrics",
     "Psds",
     "Scenario",
+    "Tradeoff",
     "count_by_class",
     "evaluate",
     "mpauc",
     "psds",
     "psds_from_operating_points",
+    "tradeoffs",
 ]

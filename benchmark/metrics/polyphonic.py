@@ -164,13 +164,18 @@ class Sweep:
 
     def resampled(self, weights: Values) -> Iterator[Values]:
         """After `result`, each scenario's PSDS for each row of weights [resample, block]."""
-        assert self._block is not None
-        block, blocks = self._block, weights.shape[1]
-        events = [np.bincount(block[s.start // self._width], None, blocks) for s in self._events]
-        hours = np.maximum(np.bincount(block, self._durations or self._ends) / 3600, 1e-12)
+        events, hours = self._by_block(weights.shape[1])
         for name, scenario in self._scenarios.items():
             classes = [self._block_steps[name, label] for label in range(len(self.labels))]
-            yield resampled_psds(classes, np.array(events, float), hours, weights, scenario)
+            yield resampled_psds(classes, events, hours, weights, scenario)
+
+    def _by_block(self, blocks: int) -> tuple[Values, Values]:
+        """The events [class, block] and the hours [block]."""
+        block = self._block
+        assert block is not None
+        events = [np.bincount(block[s.start // self._width], None, blocks) for s in self._events]
+        hours = np.maximum(np.bincount(block, self._durations or self._ends) / 3600, 1e-12)
+        return np.array(events, float), hours
 
     def _add_batch(self) -> None:
         batch, self._batch, self._frames_in_batch = self._batch, [], 0

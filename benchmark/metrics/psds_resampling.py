@@ -37,6 +37,13 @@ class BlockSteps:
         """[(hits, false alarms, cross-triggers), block, falling threshold]"""
         return np.cumsum(self._binned()[1], axis=2)
 
+    def pooled(self) -> tuple[NDArray[Any], Values, Values]:
+        """Over all blocks: each threshold that is kept, with the hits and false alarms there."""
+        threshold, *gains = map(np.concatenate, zip(*(steps for steps, _ in self._parts)))
+        falling, step = np.unique(-threshold, return_inverse=True)
+        hits, false_alarms = (np.cumsum(np.bincount(step, gain), dtype=float) for gain in gains[:2])
+        return -falling, hits, false_alarms
+
     def _binned(self) -> tuple[NDArray[Any], Values]:
         threshold, *gains = map(np.concatenate, zip(*(steps for steps, _ in self._parts)))
         block = np.concatenate([block for _, block in self._parts])

@@ -10,9 +10,11 @@ from ...common.events import Event, EventTable
 from ...common.files import write_json
 from ...common.formats.csv_files import write_csv
 from ...common.runtime.output import OutputFolder
+from ..harness.aim import Aim
 from ..metrics import evaluate
 from ..metrics.pairing import align
 from ..metrics.tolerances import Tolerances
+from ..scoring.frame_metrics import Scope, Sweeping
 from ..scoring.parts import Output, Spread
 from ..scoring.score_files import (
     SCORE_FILES,
@@ -46,18 +48,25 @@ def write_folds(folder: OutputFolder, folds: Sequence[Fold]) -> None:
 def write_fold_scores(
     folder: OutputFolder,
     division: Division,
-    outputs_for: Callable[[EventTable], Iterable[tuple[str, Output]]],
-    tolerances: Tolerances,
+    outputs_for: Callable[[Sweeping], Iterable[tuple[str, Output]]],
+    aim: Aim,
+    scored: Sequence[str],
     spread: Spread,
     repeat: Mapping[str, int],
 ) -> Summary:
     """Pool the folds, and write every table of scores.
 
-    `outputs_for` takes the reference. `repeat` has the columns that say which repeat this is.
+    Only the `scored` classes count, if any are given.
+    `repeat` has the columns that say which repeat this is.
     """
     tested = [(fold, recording) for fold in division.folds for recording in fold.test]
     reference = EventTable.from_events({each.clip.name: each.events for _, each in tested})
-    outputs = dict(outputs_for(reference))
+    reference, tolerances = reference.of_classes(scored), aim.tolerances
+    conditions = {}
+    if not division.is_classification:
+        conditions = read_conditions(_write_clips(folder, tested), reference.files)
+    whole = Scope.all_of(reference, conditions, resamples=True)[:1]
+    outputs = dict(outputs_for(Sweeping(reference, whole, tolerances, aim.goals, takes_psds=False)))
     found = {
         name: align(reference, events)[1].by_file()
         for name, (events, _) in outputs.items()
@@ -66,8 +75,9 @@ def write_fold_scores(
     if division.is_classification:
         folder.remove([*SCORE_FILES, "scenes.csv", "acoustic_scenes.csv"])
         return _write_accuracy(folder, tested, found, repeat)
-    _write_acoustic_scenes(folder, [recording for _, recording in tested], found, tolerances)
-    conditions = read_conditions(_write_clips(folder, tested), reference)
+    truth = reference.by_file()
+    recordings = [each._replace(events=truth[each.clip.name]) for _, each in tested]
+    _write_acoustic_scenes(folder, recordings, found, tolerances)
     conditions |= constant_columns(repeat, len(tested))
     return summarise(
         write_scores(folder, reference, outputs.items(), tolerances, spread, conditions)

@@ -15,6 +15,7 @@ from ...simulator.library.backgrounds import gaps
 from ...simulator.stream import AnnotatedAudio
 from ..harness.clips import AnyClip, Clip
 from ..material import Material
+from ..time_scale import short_length, slowdown_for
 from ..training import LabelledAudio, OnDemand, Training
 from .folds import hold_back, labels_of
 from .recordings import Recording
@@ -85,7 +86,9 @@ class _AnnotatedRecordings(_LabelledRecordings):
 
 def _clearest_events(recordings: Sequence[Recording], seed: int) -> list[tuple[Clip, Event]]:
     """For each class, the beginnings of the events that others overlap least."""
-    shortest, longest = _EXCERPT_SECONDS
+    lengths = ((e.label, e.offset - e.onset) for each in recordings for e in each.events)
+    slowdown = slowdown_for(short_length(lengths))
+    shortest, longest = _EXCERPT_SECONDS[0] / slowdown, _EXCERPT_SECONDS[1]
     classes: dict[str, list[tuple[int, Clip, Event]]] = defaultdict(list)
     for clip, events, *_ in recordings:
         for onset, offset, label in events:

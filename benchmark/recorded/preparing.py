@@ -76,7 +76,9 @@ def sound_pieces(recording: Recording) -> Iterator[Recording]:
 
 def _piece(recording: Recording, start: int, stop: float) -> Recording:
     name = f"{recording.clip.name}_{start}_{math.ceil(stop)}"
-    clip = recording.clip._replace(name=name, start=start, duration=stop - start, without=())
+    clip = recording.clip._replace(
+        name=name, start=start, duration=stop - start, without=(), is_piece=True
+    )
     events = [
         Event(max(onset, start) - start, min(offset, stop) - start, label)
         for onset, offset, label in recording.events

@@ -25,7 +25,7 @@ from ...common.units import Seconds
 from ..metrics.frames import Frames
 from ..metrics.pairing import find_clips, pair_clips
 from .frame_files import FRAMES, is_frame_file, read_frame_files, read_frame_table
-from .frame_metrics import Scope, of_frame_scores, of_operating_points
+from .frame_metrics import Sweeping
 from .parts import Output, Spread
 
 _Content = TypeVar("_Content")
@@ -80,11 +80,13 @@ class OutputReader:
     durations: Mapping[str, Seconds] | None
     rename: Mapping[str, str]
     spread: Spread
-    scopes: Sequence[Scope] = ()
-    """Where frame metrics are taken, if not only over all clips."""
+    sweeping: Sweeping | None = None
+    """Without it, only events can be read."""
     reading: Reading = AS_OUTPUT
     skips_other_clips: bool = False
     """Whether clips that the reference lacks are passed over, instead of being an error."""
+    classes: Sequence[str] = ()
+    """The only ones that are scored, if not all are."""
     seen_labels: set[str] = field(default_factory=set)
 
     def read(self, path: Path) -> Output:
@@ -92,15 +94,17 @@ class OutputReader:
         files = annotation_files(path) if path.is_dir() else {path.stem: str(path)}
         if _holds_frames(next(iter(files.values())), self.reading):
             frames = self._frames(path, files)
-            return Output(
-                None, of_frame_scores(self.reference, frames, self.durations, self._scopes)
-            )
+            swept = self.sweeping and self.sweeping.of_frame_scores(frames, self.durations)
+            return Output(None, swept)
         events = self._events(path, files)
         self._name_strangers(path, events.labels, "counts as a false alarm")
         ends = [side.offset.max(initial=0) for side in (events, self.reference)]
         if 0 < _TIMES_TOO_LATE * ends[1] < ends[0]:
             problem = "its events run to %g s, and the reference's to %g s. Are both in seconds?"
             log.warning(f"%s: {problem}", path, *ends)
+        events = events.of_classes(self.classes)
+        if self.sweeping and self.durations:
+            return Output(events, self.sweeping.of_events(events, self.durations))
         return Output(events)
 
     def read_operating_points(self, paths: Sequence[Path]) -> Output:
@@ -113,7 +117,8 @@ class OutputReader:
             labels.update(dict.fromkeys(events.labels))
             return events
 
-        psds = of_operating_points(self.reference, map(read, paths), self.durations, self._scopes)
+        assert self.sweeping
+        psds = self.sweeping.of_operating_points(map(read, paths), self.durations)
         self._name_strangers(paths[0].parent, labels, "is left out of PSDS")
         return Output(None, psds)
 
@@ -130,10 +135,6 @@ class OutputReader:
     @property
     def _clips(self) -> list[str]:
         return self.reference.files
-
-    @property
-    def _scopes(self) -> Sequence[Scope]:
-        return self.scopes or [Scope.everything(self.reference)]
 
     def _events(self, path: Path, files: dict[str, str]) -> EventTable:
         if path.is_dir():

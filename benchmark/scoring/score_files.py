@@ -22,6 +22,7 @@ from ..metrics.totals import Totals
 from .clip_tables import read_scene_table
 from .frame_metrics import COLUMNS
 from .parts import Output, Part, Spread, SystemScores, split
+from .tradeoff_tables import CLASS_COLUMNS, CURVE_COLUMNS
 
 Summary = dict[str, Metrics]
 """Each system's metrics, pooled over all files."""
@@ -29,6 +30,7 @@ Summary = dict[str, Metrics]
 SCORE_FILES = (
     *("scores.csv", "class_scores.csv", "matches.csv", "confusions.csv"),
     *("psd_roc.csv", "frame_metrics.csv", "frame_scenes.csv", "tolerances.json", "summary.json"),
+    *("tradeoffs.csv", "tradeoff_curves.csv"),
 )
 
 _COUNTS = ("tp", "fp", "fn")
@@ -47,9 +49,9 @@ def summarise(results: Mapping[str, SystemScores]) -> Summary:
     return {system: scores.pooled() for system, scores in results.items()}
 
 
-def read_conditions(path: Path, reference: EventTable) -> dict[str, Column]:
+def read_conditions(path: Path, scenes: list[str]) -> dict[str, Column]:
     """What a table of scenes adds to scores.csv."""
-    return read_scene_table(path, reference.files, taken=metric_names())
+    return read_scene_table(path, scenes, taken=metric_names())
 
 
 def constant_columns(cells: Mapping[str, object], rows: int) -> dict[str, Column]:
@@ -63,6 +65,7 @@ def write_scores(
     rules: Tolerances,
     spread: Spread,
     conditions: Mapping[str, Column],
+    prefix: str = "",
 ) -> dict[str, SystemScores]:
     """Count one system after another, and write every score file, unless there is no system."""
     headers = {
@@ -76,7 +79,8 @@ def write_scores(
         files = []
         for system, (events, frame_metrics) in outputs:
             if not files:
-                files = [stack.enter_context(writing_text(folder.file(name))) for name in headers]
+                paths = (folder.file(prefix + name) for name in headers)
+                files = [stack.enter_context(writing_text(path)) for path in paths]
                 for file, header in zip(files, headers.values()):
                     write_rows(file, [["system", "scene", *header]])
             totals, confused = None, Counter()
@@ -92,25 +96,28 @@ def write_scores(
             results[system] = SystemScores(totals, frame_metrics)
             confusions += _confusions(system, confused, totals.labels if totals else [])
     if results:
-        _write_totals(folder, results, confusions, rules)
-        _write_frame_metrics(folder, results, reference.files, conditions)
+        _write_totals(folder, prefix, results, confusions, rules)
+        _write_frame_metrics(folder, prefix, results, reference.files, conditions)
     return results
 
 
 def _write_totals(
     folder: OutputFolder,
+    prefix: str,
     results: Mapping[str, SystemScores],
     confusions: list[tuple[Any, ...]],
     rules: Tolerances,
 ) -> None:
     header = "system", "reference_label", "estimate_label", "count"
-    write_csv(folder.file("confusions.csv"), header, confusions)
-    write_json(folder.file("tolerances.json"), {"format_version": FORMAT_VERSION} | asdict(rules))
-    write_json(folder.file("summary.json"), summarise(results))
+    write_csv(folder.file(f"{prefix}confusions.csv"), header, confusions)
+    tolerances = {"format_version": FORMAT_VERSION} | asdict(rules)
+    write_json(folder.file(f"{prefix}tolerances.json"), tolerances)
+    write_json(folder.file(f"{prefix}summary.json"), summarise(results))
 
 
 def _write_frame_metrics(
     folder: OutputFolder,
+    prefix: str,
     results: Mapping[str, SystemScores],
     scenes: list[str],
     conditions: Mapping[str, Column],
@@ -120,6 +127,11 @@ def _write_frame_metrics(
     tables = {
         "psd_roc.csv": (("scenario", "efpr", "etpr"), {s: own.curves for s, own in scored.items()}),
         "frame_metrics.csv": (COLUMNS, {system: own.rows for system, own in scored.items()}),
+        "tradeoffs.csv": (CLASS_COLUMNS, {system: own.tradeoffs for system, own in scored.items()}),
+        "tradeoff_curves.csv": (
+            CURVE_COLUMNS,
+            {system: own.tradeoff_curves for system, own in scored.items()},
+        ),
         # A system with no events has no rows in scores.csv to say what it was tested on.
         "frame_scenes.csv": (
             ("scene", *conditions),
@@ -127,11 +139,11 @@ def _write_frame_metrics(
         ),
     }
     for name, (header, systems) in tables.items():
-        if systems:
+        if any(systems.values()):
             rows = ((system, *row) for system, own in systems.items() for row in own)
-            write_csv(folder.file(name), ("system", *header), rows)
+            write_csv(folder.file(prefix + name), ("system", *header), rows)
         else:
-            folder.remove([name])
+            folder.remove([prefix + name])
 
 
 def _count(system: str, rules: Tolerances, task: tuple[Part, list[Column]]) -> _Counted:

@@ -65,6 +65,12 @@ class Executor(ABC):
         while under_way:
             yield under_way.popleft()()
 
+    def map_on_gpus(
+        self, task: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """As `map` for tasks that supervise, where each needs a GPU for itself."""
+        return map(task, items)
+
 
 class LocalExecutor(Executor):
     def __init__(self, jobs: int) -> None:
@@ -160,8 +166,27 @@ class DaskExecutor(Executor):
             raise SedbenchError(f"The cluster failed: {failure[1]}") from None
 
     def _submit(self, task: Callable[[Any], Any], item: Any, supervises: bool) -> Waiting:
+        return self._future(task, item).result
+
+    def map_on_gpus(
+        self, task: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Dask knows of a GPU only where a worker was started with `--resources GPU=1`."""
+        if not (items := list(items)):
+            return iter(())
+        self._client.wait_for_workers(1)
+        resources = self._client.run(lambda dask_worker: dask_worker.state.total_resources)
+        if not any(own.get("GPU") for own in resources.values()):
+            log.warning("No Dask worker was started with --resources GPU=1, so any will be used.")
+            return self.map(task, items, ahead=1)
+        futures = [self._future(task, item, resources={"GPU": 1}) for item in items]
+        return (future.result() for future in futures)
+
+    def _future(self, task: Callable[[Any], Any], item: Any, **options: Any) -> Any:
         # Bound into a partial, the item is not searched for Dask keys and collections.
-        return self._client.submit(partial(task, item), key=f"sedbench-{uuid.uuid4().hex}").result
+        return self._client.submit(
+            partial(task, item), key=f"sedbench-{uuid.uuid4().hex}", **options
+        )
 
 
 class InProcessExecutor(LocalExecutor):
@@ -187,6 +212,10 @@ def open_executor(jobs: int | None = None, scheduler: str | None = None) -> Exec
         return DaskExecutor(scheduler)
     if os.environ.get("SEDBENCH_IN_PROCESS") == "1" and jobs in (None, 1):
         return InProcessExecutor()
+    return LocalExecutor(jobs or available_cores())
+
+
+def available_cores() -> int:
     if sys.platform == "linux":
-        return LocalExecutor(jobs or len(os.sched_getaffinity(0)))
-    return LocalExecutor(jobs or os.cpu_count() or 1)
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

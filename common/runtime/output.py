@@ -133,8 +133,11 @@ class OutputFolder:
         self._ledger.save()
 
     def locate(self, name: str) -> str:
-        """The path at which this command's version of a file can be read for now."""
-        return f"{self._root(self._ledger.is_staged(name))}/{name}"
+        """The path at which this command's version of a file can be read for now.
+
+        For a table that is to be removed, nothing is there.
+        """
+        return f"{self._root(name in self._steps_to_remove or self._ledger.is_staged(name))}/{name}"
 
     def earlier_result(self, step: str) -> Any | None:
         """What an earlier command recorded for the step, if one of its files is still there."""

@@ -15,12 +15,12 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with the amount of work just done."""
     started = last_line = time.monotonic()
-    done = 0
+    done = 0.0
 
-    def log_line(amount: int) -> None:
+    def log_line(amount: float) -> None:
         nonlocal done, last_line
         done += amount
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and done < total:

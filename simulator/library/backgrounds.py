@@ -96,7 +96,7 @@ def read_backgrounds(
                 recording = shared[0]
             sounds = tuple(stretch._replace(label=kind) for stretch in stretches)
             backgrounds.append(Background(file.name, recording, sounds, side=file.side))
-    return _with_any_stretch(backgrounds, given.audio[0])
+    return _with_any_stretch(backgrounds, given.audio[0]) if given.audio else []
 
 
 def backgrounds_between_events(
@@ -219,7 +219,7 @@ def _events_of(
     names = [file.name for file in files]
     if not annotations:
         beside = annotations_beside({file.name: file.path for file in files})
-        tables = {name: path for name, path in beside.items() if _has_times(path)}
+        tables = {name: path for name, path in beside.items() if has_times(path)}
         return {name: [] for name in names} | read_annotation_files(tables, reading).with_unknown()
     by_clip = read_as(annotations, reading).events.with_unknown()
     by_name = dict(
@@ -231,6 +231,6 @@ def _events_of(
     return {name: by_name[name] for name in sparsest.values()}
 
 
-def _has_times(path: str) -> bool:
+def has_times(path: str) -> bool:
     """A note on a recording's licence or place may also bear its name."""
     return _TWO_NUMBERS.search(next(read_pieces(path), "")) is not None

@@ -18,6 +18,7 @@ from ...benchmark.recorded import (
 from ...benchmark.scoring.score_files import Summary
 from ...common.errors import SedbenchError
 from ...common.files import PathLike, repeat_folder
+from ...common.labels import check_classes
 from ...common.measures import FRAME_METRICS
 from ...common.runtime.executor import Executor, open_executor
 from ...common.runtime.output import OutputFolder
@@ -63,6 +64,9 @@ def crossval(
         if "metric" not in loaded.model_fields_set:
             loaded = loaded.model_copy(update={"metric": "accuracy" if classifies else "segment_f"})
         loaded.check_comparison(classifies)
+        if classifies and loaded.scored_classes:
+            raise SedbenchError("scored_classes: a classifier is scored on all its classes.")
+        check_classes("scored_classes", loaded.scored_classes, division.labels)
         if loaded.metric in FRAME_METRICS:
             raise SedbenchError(
                 f"metric: crossval has no {loaded.metric}, since each fold's model has scores on a "
@@ -113,12 +117,14 @@ class _RecordedRepeat(Repeat):
         ]
 
     def score(self, results: Results) -> Summary:
-        outputs = partial(results.outputs, labels=self.division.labels)
+        scored = self.recipe.scored_classes
+        outputs = partial(results.outputs, labels=self.division.labels, scored=scored)
         return write_fold_scores(
             self.output,
             self.division,
             outputs,
-            self.recipe.tolerances,
+            self.recipe.aim,
+            scored,
             self.executor.map,
             self.columns,
         )

@@ -14,10 +14,13 @@ from ...common.runtime.output import OutputFolder
 from ...common.runtime.progress import log
 from ...common.runtime.trust import Trust
 from ...simulator.recipe.settings import as_list
+from ...simulator.recipe.tables import Recordings
 from ...simulator.split.items import Item
 from ...simulator.split.leaks import refuse_leaks
 from ...simulator.split.scene_sources import sources_of_scenes
+from ..few_shot import FewShot
 from ..fitting_recipe import fitting_recipe
+from ..fitting_recordings import fitting_recordings, recordings_in
 from ..foreign_runs import require_trust, require_trusted_channels
 from ..manifest import read_manifest
 from ..recipes import Detectors, Recipe, RecipeLike, comparison_in, listed, load_recipe
@@ -48,37 +51,46 @@ def detect(
     """
     audio = _audio_folder(Path(scenes).expanduser().absolute())
     run = next((folder.parent for folder in audio.parents[:3] if folder.name == "scenes"), None)
+    exports = [each for each, wanted in ((RAVEN, raven), (FRAME_SCORES, frame_scores)) if wanted]
     with open_executor(jobs, scheduler) as executor:
         of_the_run = _recipe_of(run, settings) if run and not recipe else {}
-        comparison = comparison_in(recipe) if recipe else None
-        material = {} if comparison else recipe or of_the_run
-        if not material and settings.get("sounds"):
-            material = fitting_recipe(settings["sounds"], 0, executor) | {"test_share": 0}
-        table = material or {"nec": 1}
-        if comparison and isinstance(table, dict):
-            table = table | comparison
+        table, has_scenes = _recipe_for(recipe or of_the_run, settings, executor)
         loaded = load_recipe(table, detectors=detectors, add_detectors=add_detectors, **settings)
         if run and of_the_run:
-            options = [
-                System.table_of(each) for each in listed(detectors or ()) + listed(add_detectors)
-            ]
-            require_trust(
-                of_the_run, {t["spec"] for t in options} if detectors else None, run, trust
-            )
+            options = map(System.table_of, listed(detectors or ()) + listed(add_detectors))
+            specs = {option["spec"] for option in options} if detectors else None
+            require_trust(of_the_run, specs, run, trust)
         System.check_all(loaded.detectors)
         has_sounds = bool(of_the_run or loaded.sounds or loaded.challenge != "none")
-        may_learn = material and not all(
-            each.spec.startswith("model:") or (each.threshold is not None and not has_sounds)
-            for each in loaded.detectors
-        )
-        if run and of_the_run and may_learn:
+        learns = has_scenes and any(_may_learn(each, has_sounds) for each in loaded.detectors)
+        if run and of_the_run and learns:
             require_trusted_channels(loaded, run, trust)
-        study = Study.load(loaded, executor, run) if may_learn else None
-        exports = [
-            each for each, wanted in ((RAVEN, raven), (FRAME_SCORES, frame_scores)) if wanted
-        ]
+        study = Study.load(loaded, executor, run) if learns else None
         folder = OutputFolder(output, "detect")
         return _detect_in(audio, loaded, study, folder, executor, trust, exports)
+
+
+def _recipe_for(
+    given: RecipeLike, settings: dict[str, Any], executor: Executor
+) -> tuple[RecipeLike, bool]:
+    """The recipe, and whether it describes scenes to learn from. It may name only systems."""
+    comparison = comparison_in(given) if given else {}
+    if comparison is None:
+        return given, True
+    if not (sounds := settings.get("sounds")):
+        return {"nec": 1} | comparison, False
+    if isinstance(sounds, str | Path):
+        sounds = recordings_in(Path(sounds).expanduser().absolute(), None) or sounds
+    if isinstance(sounds, dict | Recordings):
+        settings["sounds"] = recordings = Recordings.model_validate(sounds)
+        design = fitting_recordings(recordings, executor)
+    else:
+        design = fitting_recipe(sounds, 0, executor)
+    return design | {"test_share": 0} | comparison, True
+
+
+def _may_learn(system: System, has_sounds: bool) -> bool:
+    return not system.spec.startswith("model:") and (system.threshold is None or has_sounds)
 
 
 def _detect_in(
@@ -127,7 +139,11 @@ def _detect_in(
 def _material(study: Study, test_sources: list[Item]) -> SimulatedMaterial:
     if synthetic := study.recipe.synthetic_parts:
         log.warning("Detectors learn from synthetic %s.", " and ".join(synthetic))
-    material = SimulatedMaterial(study.materials.training)
+    least = study.recipe.aim.least_tuning_seconds
+    few_shot = FewShot(study.recipe.sounds_per_class)
+    few_shot.check(study.materials.training)
+    *_, side = few_shot.sides(study.materials.training).values()
+    material = SimulatedMaterial(side, least_tuning_seconds=least)
     advice = "Train with the recipe and seed that made these scenes, or on other sounds."
     refuse_leaks(material.sources, test_sources, advice)
     return material
@@ -150,5 +166,6 @@ def _named_files(audio: Path) -> dict[str, str]:
 def _recipe_of(run: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """The recipe of the run that the scenes belong to, unless it has left its sounds behind."""
     recipe = read_manifest(run).get("recipe", {})
-    folders = as_list(settings.get("sounds") or recipe.get("sounds"))
+    sounds = settings.get("sounds") or recipe.get("sounds")
+    folders = as_list(sounds.get("audio") if isinstance(sounds, dict) else sounds)
     return recipe if all(Path(folder).expanduser().exists() for folder in folders) else {}

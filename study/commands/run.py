@@ -1,13 +1,13 @@
 """`run`: the whole study."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ...benchmark.harness import Results, Trial, read_clips
 from ...benchmark.material import SimulatedMaterial
-from ...benchmark.scoring.frame_metrics import Scope
+from ...benchmark.scoring.frame_metrics import Scope, Sweeping
 from ...benchmark.scoring.outputs import read_folder
 from ...benchmark.scoring.score_files import (
     Summary,
@@ -19,12 +19,16 @@ from ...benchmark.scoring.score_files import (
 from ...common.errors import SedbenchError
 from ...common.files import PathLike, repeat_folder
 from ...common.formats.event_files.reading import AS_REFERENCE, AS_WE_WRITE
+from ...common.labels import check_classes
 from ...common.runtime.executor import Executor, open_executor
 from ...common.runtime.output import OutputFolder, require_space
 from ...common.runtime.progress import log
+from ...common.scene_settings import SOUNDS_PER_CLASS
 from ...simulator.split.items import Item
 from ..earlier_split import SPLIT_FILE
+from ..few_shot import FewShot, scene_at
 from ..pipeline import Run, carry_out
+from ..real_test import RealTest
 from ..recipes import Detectors, Recipe, RecipeLike, load_recipe
 from ..repeats import Repeat, repeat_seeds
 from ..scenes import Scenes
@@ -60,6 +64,7 @@ def _repeats(recipe: Recipe, root: Path, executor: Executor) -> list["_Simulated
     """All are planned before any is done, so that what would fail in a later one is refused now."""
     first = Scenes.load(recipe, root, executor)
     recipe = first.study.recipe
+    check_classes("scored_classes", recipe.scored_classes, first.study.materials.training.labels)
     # Finished outputs belong to one test, and a saved model may have learnt from another's sounds.
     shares_test = bool(recipe.test_scenes) or any(system.is_fixed for system in recipe.detectors)
     if shares_test and recipe.repeats > 1:
@@ -83,6 +88,7 @@ def _repeats(recipe: Recipe, root: Path, executor: Executor) -> list["_Simulated
             home=output if is_drawn_again else outputs[0],
             executor=executor,
         )
+        FewShot(recipe.sounds_per_class).check(repeat.scenes.study.materials.training)
         repeats.append(repeat)
     size = sum(each.missing_bytes for each in {repeat.scenes for repeat in repeats})
     require_space(root, size)
@@ -108,24 +114,49 @@ class _SimulatedRepeat(Repeat):
         else:
             self.output.remove([*self.output.leftovers("scenes/"), SPLIT_FILE])
         sounds, self._annotations = self.scenes.sets["test"].files(self.home)
-        self._material = SimulatedMaterial(self.scenes.study.materials.training, seed=self.seed)
-        return [
-            Trial(material=self._material, clips=read_clips(sounds, self.executor), seed=self.seed)
-        ]
+        materials, recipe = self.scenes.study.materials, self.scenes.study.recipe
+        self._real_test = RealTest(materials.test.recordings, recipe.scored_classes)
+        clips, trials = read_clips(sounds, self.executor), []
+        for name, side in self._few_shot.sides(materials.training).items():
+            material = SimulatedMaterial(
+                side, seed=self.seed, least_tuning_seconds=recipe.aim.least_tuning_seconds
+            )
+            own = [clip._replace(name=scene_at(name, clip.name)) for clip in clips]
+            trials.append(Trial(material=material, clips=own, seed=self.seed, name=name))
+        # The real recordings are for the fit that has the most sounds.
+        trials[-1] = replace(trials[-1], clips=[*trials[-1].clips, *self._real_test.clips])
+        return trials
 
     def score(self, results: Results) -> Summary:
-        spread = self.executor.map
-        reading = AS_REFERENCE if self.scenes.study.recipe.test_scenes else AS_WE_WRITE
-        reference = read_folder(self._annotations.items(), spread, reading)
-        conditions = read_conditions(Path(self.home.locate("scenes/test/scenes.csv")), reference)
-        scopes = Scope.all_of(reference, conditions, resamples=self.shares_test or self.number == 1)
-        outputs = results.outputs(reference, self._material.labels, scopes)
-        conditions |= constant_columns(self.columns, len(reference.files))
-        return summarise(
-            write_scores(
-                self.output, reference, outputs, self.recipe.tolerances, spread, conditions
-            )
+        spread, recipe, labels = (
+            self.executor.map,
+            self.scenes.study.recipe,
+            self.scenes.study.materials.training.labels,
         )
+        aim, scored = recipe.aim, recipe.scored_classes
+        reading = AS_REFERENCE if recipe.test_scenes else AS_WE_WRITE
+        annotations = self._few_shot.at_each_level(self._annotations)
+        reference = read_folder(annotations.items(), spread, reading).of_classes(scored)
+        table, scenes = Path(self.home.locate("scenes/test/scenes.csv")), list(self._annotations)
+        conditions = self._few_shot.conditions(read_conditions(table, scenes), len(scenes))
+        scopes = Scope.all_of(reference, conditions, resamples=self.shares_test or self.number == 1)
+        outputs = results.outputs(
+            Sweeping(reference, scopes, aim.tolerances, aim.goals), labels, scored
+        )
+        conditions |= constant_columns(self.columns, len(reference.files))
+        scores = write_scores(self.output, reference, outputs, aim.tolerances, spread, conditions)
+        # Recordings that are given for the test are the same in every repeat.
+        is_fixed = recipe.test_recordings or recipe.test_sounds or recipe.split_file
+        columns = self.columns | ({"seed": self.seed} if is_fixed else {})
+        self._real_test.score(self.output, results, labels, aim, columns, self.executor)
+        return summarise(scores)
 
     def manifest(self) -> dict[str, Any]:
-        return self.scenes.manifest()
+        manifest = self.scenes.manifest()
+        if self._few_shot.is_factor:
+            manifest["factors"] = [*manifest["factors"], SOUNDS_PER_CLASS]
+        return manifest
+
+    @property
+    def _few_shot(self) -> FewShot:
+        return FewShot(self.scenes.study.recipe.sounds_per_class)

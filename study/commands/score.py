@@ -8,9 +8,10 @@ from typing import Any
 
 from ...benchmark.metrics.pairing import find_clips
 from ...benchmark.metrics.tolerances import Tolerances
+from ...benchmark.metrics.tradeoff import Goals
 from ...benchmark.scoring.clip_tables import read_durations
 from ...benchmark.scoring.coverage import name_late_events, on_shared_clips
-from ...benchmark.scoring.frame_metrics import Scope
+from ...benchmark.scoring.frame_metrics import Scope, Sweeping
 from ...benchmark.scoring.outputs import OutputReader, read_reference
 from ...benchmark.scoring.parts import SystemScores, count
 from ...benchmark.scoring.score_files import Summary, read_conditions, summarise, write_scores
@@ -20,7 +21,7 @@ from ...common.events import EventTable
 from ...common.files import PathLike, distinct_names, names_for
 from ...common.formats.annotations import Annotations
 from ...common.formats.event_files.reading import AS_OUTPUT, AS_REFERENCE
-from ...common.labels import name_key
+from ...common.labels import check_classes, name_key
 from ...common.limits import SYSTEMS, check_limit
 from ...common.runtime.executor import open_executor
 from ...common.runtime.output import OutputFolder
@@ -41,6 +42,9 @@ def score(
     dtc: float = Tolerances.dtc,
     gtc: float = Tolerances.gtc,
     convention: str = Tolerances.convention,
+    false_alarm_budget: float = Goals.false_alarm_budget,
+    wanted_recall: float = Goals.wanted_recall,
+    classes: Sequence[str] = (),
     durations: PathLike | None = None,
     operating_points: bool = False,
     rename: Mapping[str, str] | None = None,
@@ -61,9 +65,10 @@ def score(
     """Each system's metrics, pooled over all files. The score files go to the folder `output`.
 
     `estimates` is a path, several paths, or paths by system name. `rename` changes the systems'
-    labels. `per_class` adds an entry named `system/label` for each class. `shared_clips` scores
-    only the clips that the reference and every system have. `format`, `columns`, `label` and
-    `min_confidence` are those of `read_annotations`, for the outputs or for the reference.
+    labels, and `classes` are the only ones to score. `per_class` adds an entry named `system/label`
+    for each class. `shared_clips` scores only the clips that the reference and every system have.
+    `format`, `columns`, `label` and `min_confidence` are those of `read_annotations`, for the
+    outputs or for the reference.
     """
     of_outputs = AS_OUTPUT.with_options(format, columns, label, min_confidence, flag="--")
     of_reference = AS_REFERENCE.with_options(
@@ -74,6 +79,8 @@ def score(
         "--reference-",
     )
     rules = Tolerances(collar, offset_ratio, segment, dtc, gtc, convention)
+    goals = Goals(false_alarm_budget, wanted_recall)
+    classes = [classes] if isinstance(classes, str) else classes
     if shared_clips and operating_points:
         raise SedbenchError(
             "--shared-clips cannot serve --operating-points, where a strict threshold leaves clips "
@@ -101,9 +108,19 @@ def score(
         if seconds:
             name_late_events(reference, truth.events, seconds)
         table = {} if output is None else _conditions(scenes, reference, truth.events)
-        scopes = () if output is None else Scope.all_of(truth.events, table, resamples=True)
+        check_classes("--class", classes, truth.events.labels)
+        scored = truth.events.of_classes(classes)
+        scopes = Scope.all_of(scored, table, True) if output else [Scope.everything(scored)]
         reader = OutputReader(
-            truth.events, is_one_file, seconds, rename, spread, scopes, of_outputs, shared_clips
+            truth.events,
+            is_one_file,
+            seconds,
+            rename,
+            spread,
+            sweeping=Sweeping(scored, scopes, rules, goals),
+            reading=of_outputs,
+            skips_other_clips=shared_clips,
+            classes=classes,
         )
         if operating_points:
             points = _operating_points(systems, reader).items()
@@ -113,11 +130,11 @@ def score(
         if output is None:
             # Counting alone takes less time than sending the events to another process.
             counting = spread if scheduler else map
-            results = {name: count(truth.events, each, rules, counting) for name, each in outputs}
+            results = {name: count(scored, each, rules, counting) for name, each in outputs}
         else:
             with OutputFolder(output, "score") as folder:
                 folder.protect(filter(None, [reference, *systems.values(), scenes, durations]))
-                results = write_scores(folder, truth.events, outputs, rules, spread, table)
+                results = write_scores(folder, scored, outputs, rules, spread, table)
     seen = set(map(name_key, reader.seen_labels))
     for old in (old for old in rename if name_key(old) not in seen):
         log.warning("--map: no system uses '%s'.%s", old, suggestion(old, reader.seen_labels))
@@ -188,10 +205,10 @@ def _beside(reference: Path, name: str) -> Path | None:
 
 def _conditions(given: PathLike | None, reference: Path, events: EventTable) -> dict[str, Column]:
     if given:
-        return read_conditions(Path(given).expanduser(), events)
+        return read_conditions(Path(given).expanduser(), events.files)
     path = _beside(reference, "scenes.csv")
     try:
-        return read_conditions(path, events) if path else {}
+        return read_conditions(path, events.files) if path else {}
     except SedbenchError as error:
         log.warning("%s Its columns are left out of scores.csv.", error)
         return {}

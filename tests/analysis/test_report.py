@@ -16,6 +16,7 @@ import soundfile
 
 from sedbench.analysis import analyze, compare
 from sedbench.common.errors import SedbenchError
+from sedbench.study import score
 
 AWKWARD = ["<b>", "_a_b & 5%", "$x^$", "=1+1"]
 LABELS = ["<script>alert(1)</script>", "$\\frac$", "cough"]
@@ -188,9 +189,12 @@ def test_a_run_gets_every_figure_and_table_in_both_formats(report):
     for name in figures:
         assert (folder / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (folder / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
-    links = re.findall(r'href="((?!#|data:)[^"]+)"', report.path.read_text("utf-8"))
+    page = report.path.read_text("utf-8")
+    assert not re.findall(r'href="((?!#|data:)[^"]+)"', page)
+    links = re.findall(r'download="([^"]+)" href="data:[^,]+,([^"]+)"', page)
     assert len(links) > 30
-    assert [link for link in links if not (folder / link).is_file()] == []
+    for name, content in links:
+        assert b64decode(html.unescape(content)) == next(folder.rglob(name)).read_bytes()
 
 
 def test_the_page_opens_with_failures_and_the_answer(report):
@@ -220,6 +224,7 @@ def test_names_stay_text(report):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 def test_latex_compiles(report, tmp_path):
     tables = sorted((report.path.parent / "tables").glob("*.tex"))
+    tables.append(report.path.with_name("methods.tex"))
     body = "\\clearpage\n".join(path.read_text("utf-8") for path in tables)
     preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
     (tmp_path / "all.tex").write_text(f"{preamble}\n{body}\\end{{document}}", "utf-8")
@@ -244,7 +249,8 @@ def test_class_scores_and_confusions_are_those_of_the_matches(run, report):
 def test_a_clip_of_a_miss_is_loud_and_holds_the_missed_sound(report):
     page = report.path.read_text("utf-8")
     clips = re.findall(
-        r'mpeg;base64,([^"]+)"></audio>\s*<[^>]+>Miss: (.+?), one.*?At (\S+) s', page
+        r'mpeg;base64,([^"]+)"></audio>\s*<[^>]+>Miss: (.+?)(?:\. | was detected ).*?At (\S+) s',
+        page,
     )
     assert len(clips) == 2 * len(AWKWARD)
     for data, label, onset in clips:
@@ -256,28 +262,66 @@ def test_a_clip_of_a_miss_is_loud_and_holds_the_missed_sound(report):
         assert spectrum[pitch(html.unescape(label), LABELS)] > 20 * np.median(spectrum[:3000])
 
 
-@pytest.mark.needs_extras
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-def test_the_page_works_alone_in_a_browser(report, tmp_path):
-    from playwright.sync_api import sync_playwright
-
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_page_works_alone_in_a_browser(report, tmp_path, browser, width):
     alone = tmp_path / "alone.html"
     shutil.copy(report.path, alone)
     problems, requests = [], []
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 375, "height": 700})
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(alone.as_uri())
-        page.wait_for_function("[...document.querySelectorAll('audio')].every(a => a.duration)")
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
-        assert page.locator("#table-ranking td:nth-child(2)").all_inner_texts() == AWKWARD
+    page = browser.new_page(viewport={"width": width, "height": 700})
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(alone.as_uri())
+    page.wait_for_function("[...document.querySelectorAll('audio')].every(a => a.duration)")
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.locator("#table-ranking td:nth-child(2)").all_inner_texts() == AWKWARD
+    figure = page.locator("#figure-ranking")
+    assert figure.locator("img").bounding_box()["width"] >= 680  # so its text has 11 pixels
+    assert figure.locator(".sideways").is_visible() == (width == 390)
+    with page.expect_download() as download:
+        figure.get_by_text("PDF").click()
+    stored = report.path.with_name("figures") / download.value.suggested_filename
+    assert download.value.path().read_bytes() == stored.read_bytes()
     assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
+
+
+def test_the_summary_explains_itself(run, report):
+    text = words(report)
+    for term, meaning in ("nec", "nec is the number"), ("p_gg", "p_gg is the p value"):
+        assert text.count(meaning) == 1
+        assert text.index(meaning) < text.index("Figure 1.") and term in text[: text.index(meaning)]
+    assert re.search(r"which is significant|not significant", text[: text.index("Table 1.")])
+    matches = pd.read_csv(run / "matches.csv").query(
+        "system == '<b>' and outcome == 'substitution'"
+    )
+    confusions = matches.value_counts(["reference_label", "estimate_label"])
+    worst = table(report, "classes").loc["<b>"].idxmin()
+    assert f"The worst class of <b> is {worst}," in text
+    commonest = confusions[confusions == confusions.max()].index
+    assert any(f"commonest confusion is to take {a} for {b}." in text for a, b in commonest)
+
+
+def test_a_numeric_factor_has_a_table_with_the_best_in_bold(run, report):
+    scores = pd.read_csv(run / "scores.csv").replace("'=1+1", "=1+1")
+    means = scores.pivot_table("onset_f_macro", "system", ["polyphony", "ebr"])
+    shown = table(report, "factor_ebr")
+    assert list(shown) == [f"{mode}, EBR {ebr} dB" for mode, ebr in means]
+    assert shown.to_numpy() == pytest.approx(means.loc[shown.index].to_numpy())
+    latex = (report.path.parent / "tables/factor_ebr.tex").read_text("utf-8")
+    assert re.findall(r"textbf\{(.+?)\}", latex) == [f"{100 * best:.1f}" for best in means.max()]
+
+
+def test_scored_recordings_have_examples_that_say_what_was_detected(tmp_path):
+    tone = 0.1 * np.sin(np.arange(RATE))
+    soundfile.write(tmp_path / "a.wav", np.r_[np.zeros(RATE), tone, np.zeros(RATE)], RATE)
+    (tmp_path / "a.txt").write_text("1.0\t2.0\tslam\n")
+    (tmp_path / "it.txt").write_text("0.79\t2.0\tslam\n")
+    score(tmp_path / "a.txt", tmp_path / "it.txt", tmp_path / "scored")
+    text = words(analyze(tmp_path / "scored", tmp_path / "report", audio=tmp_path))
+    assert "Miss: slam was detected 0.21 s early, and the collar is 0.2 s." in text
 
 
 def test_a_newer_or_damaged_run_is_refused(run, tmp_path):

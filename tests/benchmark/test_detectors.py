@@ -5,14 +5,16 @@ import sys
 
 import numpy as np
 import pytest
-from support import annotations, digests
+import soundfile
+import soxr
+from support import RATE, annotations, digests, write
 
 from sedbench.benchmark import FrameScores, evaluate
 from sedbench.benchmark.detectors import features, hmm, mixtures
 from sedbench.benchmark.detectors.forest import fit_forest, predict
 from sedbench.benchmark.detectors.sharing import FeatureStore, shared
 from sedbench.benchmark.harness.decoder import Decoder, tune
-from sedbench.study import catalogue, detect, score, simulate
+from sedbench.study import catalogue, detect, run, score, simulate
 
 BRIEFLY = {
     "sednet": {"steps": 70, "width": 32, "clips": 6, "clip_seconds": 2.56, "learning_rate": 0.01},
@@ -29,6 +31,7 @@ BRIEFLY = {
     "blstm-hmm": {"steps": 90, "width": 24, "clips": 8, "learning_rate": 0.03},
     "cqt-rnn": {"steps": 80, "width": 24, "clips": 8, "learning_rate": 0.03},
 }
+TESTED_ELSEWHERE = "gmm-scene", "texture-scene", "embedding", "clap"
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +45,7 @@ def brief(name):
 
 
 def test_no_bundled_detector_is_left_untested():
-    assert set(catalogue()["detectors"]) == {*BRIEFLY, "gmm-scene", "texture-scene"}
+    assert set(catalogue()["detectors"]) == {*BRIEFLY, *TESTED_ELSEWHERE}
 
 
 @pytest.mark.parametrize(
@@ -74,6 +77,61 @@ def test_training_is_seeded_and_sharing_features_changes_nothing(scenes, tmp_pat
     alone = digests(tmp_path / "alone", ".csv", "detect.json")
     assert "models/dnn-denoised/weights.npz" in alone
     assert alone.items() < digests(tmp_path / "both").items()
+
+
+@pytest.mark.parametrize(
+    ("name", "speed"),
+    [
+        ("mfcc-knn", 32),
+        ("mfcc-knn", 1 / 8),
+        ("nmf-baseline", 32),
+        pytest.param("sednet", 32, marks=pytest.mark.slow),
+    ],
+)
+def test_it_takes_its_time_scale_from_the_sounds(recipe, library, tmp_path, name, speed):
+    """The tests' sounds as calls of 15 ms at up to 128 kHz, or as rumbles of 4 s below 500 Hz."""
+    rate = int(RATE * speed)
+    for path in library.rglob("*.wav"):
+        audio, stored_at = soundfile.read(path)[0], max(rate, RATE)
+        write(
+            tmp_path / path.relative_to(library), soxr.resample(audio, rate, stored_at), stored_at
+        )
+    times = {
+        key: seconds / speed for key, seconds in {"duration": 12, "gap": 0.1, "start": 0.5}.items()
+    }
+    files = {"sounds": tmp_path / "sounds", "backgrounds": tmp_path / "backgrounds" / "room1.wav"}
+    table = recipe | times | files | {"sample_rate": stored_at, "ebr": 12, "collar": 0.2 / speed}
+    scenes = simulate(table, tmp_path / "sets", jobs=1)["test"]
+    found = detect(scenes, tmp_path / "found", detectors=[brief(name)], jobs=1)
+    assert score(scenes, found, collar=0.2 / speed)[name]["onset_f_macro"] > 0.6
+    saved = detect(scenes, tmp_path / "again", detectors=[f"model:{tmp_path}/found/models/{name}"])
+    assert digests(saved[name]) == digests(found[name])
+
+
+@pytest.mark.slow
+def test_sednet_keeps_its_scores_on_real_sounds(data, tmp_path, no_report):
+    """After a fifth of its training. Each bound is six points below what it scored."""
+    material = {
+        "sounds": data / "dcase2016_task2" / "dcase2016_task2_train",
+        "backgrounds": data / "backgrounds" / "office.flac",
+        "level": "challenge",
+        "repeats": 1,
+        "replications": {"dev": 1, "test": 1},
+    }
+    sednet = {"spec": "sednet", "settings": {"steps": 600}}
+    office = run("dcase2016", tmp_path / "office", detectors=[sednet], jobs=1, **material)
+    unheard = run(
+        "dcase2016",
+        tmp_path / "unheard",
+        detectors=[f"model:{office.folder}/models/sednet"],
+        test_backgrounds=sorted((data / "backgrounds").glob("*.ogg")),
+        jobs=1,
+        **material,
+    )
+    scores = [each.summary["sednet"]["onset_f_macro"] for each in (office, unheard)]
+    print(scores)
+    assert scores[0] > 0.79
+    assert scores[1] > 0.6
 
 
 def test_without_torch_a_network_says_how_to_install_it(tmp_path):

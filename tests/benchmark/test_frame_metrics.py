@@ -12,7 +12,9 @@ from sedbench.analysis.statistics.bootstrap import of_resamples
 from sedbench.benchmark import FrameScores, mpauc, psds
 from sedbench.benchmark.harness.decoder import Decoder
 from sedbench.benchmark.metrics.frames import as_frames
-from sedbench.benchmark.scoring.frame_metrics import Scope, of_frame_scores
+from sedbench.benchmark.metrics.tolerances import Tolerances
+from sedbench.benchmark.metrics.tradeoff import Goals
+from sedbench.benchmark.scoring.frame_metrics import Scope, Sweeping
 from sedbench.common.events import EventTable
 from sedbench.common.resampling import FRAME_RESAMPLES, resampled_weights
 from sedbench.study import score
@@ -94,7 +96,8 @@ def bootstrap_coverage(studies, count=40):
         for _twin in "ab":
             _, scores = clips(count, random, times=reference)
             frames = (as_frames(clip, scores[clip]) for clip in events.files)
-            rows = of_frame_scores(events, frames, None, Scope.all_of(events, {}, True)).rows
+            sweeping = Sweeping(events, Scope.all_of(events, {}, True), Tolerances(), Goals())
+            rows = sweeping.of_frame_scores(frames, None).rows
             results.append(np.array([row[3:] for row in rows], float))
         values = np.stack(results, axis=2)
         pairs = (of_resamples(["a", "b"], values[0, m], values[1:, m], count).pairs for m in (0, 2))

@@ -39,7 +39,7 @@ def test_real_psds(data, output, reference, durations):
     folder = (data / output).parent
     options = {"durations": folder / durations, "operating_points": "operating" in output}
     [values] = score(folder / reference, data / output, **options).values()
-    values.pop("mpauc", None)
+    values = {name: values[name] for name in ("psds1", "psds2")}
     assert values == pytest.approx(*EXPECTED[output].values(), abs=1e-4)
 
 
@@ -345,7 +345,7 @@ def test_command_renames_labels_and_prints_a_table():
     done = command("set", "other.tsv", "frames", "--map", "keysdrop=keys")
     _, _, other, frames = (line.split() for line in done.stdout.splitlines())
     assert other[:4] == ["other", "0.667", "0.500", "0.500"]
-    assert (frames[1], frames[-2]) == ("-", "0.500")
+    assert (frames[1], frames[-4]) == ("-", "0.500")
     assert not done.stderr
 
 

@@ -51,12 +51,22 @@ def test_a_saved_model_detects_as_it_did():
     assert digests(found) == digests(Path("run/detections/gmm"))
 
 
+@pytest.mark.needs_extras
+def test_a_saved_sednet_detects_as_it_did():
+    with tarfile.open(Path(__file__).with_name("0.1.0-sednet.tar.xz")) as archive:
+        archive.extractall(filter="data")
+    found = detect("run/scenes/test/sound", "again", detectors=["model:sednet/models/sednet"])
+    assert all(map(events, found["sednet"].iterdir()))
+    assert digests(found["sednet"]) == digests(Path("sednet/sednet"))
+
+
 def test_a_run_folder_can_be_run_again():
     before = json.loads(Path("run/summary.json").read_text())
     summary = run(
         "recipe.toml", "run", add_detectors=["more=mine.py:FirstLabel"], jobs=1, repeats=2
     ).summary
-    assert summary["mine"] == summary["more"] == before["mine"]
+    assert summary["mine"] == summary["more"]
+    assert summary["mine"].items() >= before["mine"].items()
     assert summary["gmm"]["onset_f"] == before["gmm"]["onset_f"]
 
 

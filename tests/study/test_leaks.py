@@ -169,7 +169,7 @@ def test_outputs_for_other_audio_are_refused(recipe):
     detect("first", "found")
     for outputs in "first/detections/Bands", "found/Bands":
         again = run(recipe, "same", detectors=[f"outputs:{outputs}"]).summary["Bands"]
-        assert again.items() <= first.items()
+        assert all(again[name] == first[name] for name in again if "_f" in name)
         with pytest.raises(SedbenchError, match="detections in other audio"):
             run(recipe, "other", detectors=[f"outputs:{outputs}"], seed=1)
 

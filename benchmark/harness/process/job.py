@@ -49,6 +49,8 @@ class Job:
     clips: Sequence[AnyClip] = ()
     development: Sequence[AnyClip] = ()
     """These are answered too, if there is a decoder to tune or a setting to choose."""
+    has_gpu: bool = False
+    """Whether it runs where there is one, and while no other job of the command uses it."""
 
     @property
     def threads(self) -> int:
@@ -64,6 +66,8 @@ class Outcome:
     """What is wrong with each clip that could not be read, by its key."""
     written: set[str] = field(default_factory=set)
     """The files that the detector changed itself."""
+    needs_gpu: bool = False
+    """Nothing was done, since the job must first be given a GPU."""
     error: str | None = None
 
 

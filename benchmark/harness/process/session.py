@@ -7,33 +7,40 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ....common.audio import AudioError
 from ....common.errors import SedbenchError, suggestion
-from ....common.files import file_digest, write_bytes
+from ....common.files import write_bytes
+from ....common.runtime.executor import LocalExecutor, available_cores
 from ....common.units import Audio, Seconds
-from ...contract import EventDetector, SceneClassifier, Trainable, Traits
+from ...contract import (
+    BatchDetector,
+    EventDetector,
+    SavesItself,
+    SceneClassifier,
+    Traits,
+    is_detector,
+    names_a_gpu,
+)
 from ...detectors.sharing import FeatureStore
 from ..answers import Answer, checked
-from ..chunks import answer_for_clip
 from ..store.dependencies import Dependencies
-from ..store.fits import PICKLE, Fit, sizes_in
+from ..store.fits import OWN_STATE, PICKLE, Fit, digest_of_state, sizes_in
 from ..systems.bundled_kinds import Bundled, SavedModel
 from ..systems.kind import MistakeError
 from ..systems.saved_models import load_model, save_model
+from .answering import Part, answer_in_batches
 from .job import Job, fingerprints_of, places_of
 from .recorder import Recorder
 from .state import StateKeeper
 
 NEEDS_MATERIAL = "it needs sounds to learn from. Give --sounds, or use a saved model:PATH"
-
-
-class UnreadableClipError(SedbenchError):
-    """The fault is the recording's, and not the detector's."""
+_MOST_DECODERS = 8
 
 
 class Session:
@@ -49,9 +56,10 @@ class Session:
         """What each file's copy of the detector is made from."""
         self._learns = self._is_used = False
         self._fit = job.fit
+        self._open = ExitStack()
 
-    def load(self) -> None:
-        """Import the detector's code, and check its settings."""
+    def load(self) -> bool:
+        """Import the detector's code, and check its settings. True if those ask for a GPU."""
         conditions = self._job.conditions
         os.chdir(self._kind.folder)
         sys.dont_write_bytecode = True  # the user's folders are not ours to write to
@@ -61,16 +69,15 @@ class Session:
             self._factory = self._kind.load(Path(tempfile.mkdtemp(dir=conditions.scratch)))
         self._recorder.watch_paths_in_code()
         self._keeper = StateKeeper(self._kind.module)
-        self._is_ready_made = not isinstance(self._factory, type) and isinstance(
-            self._factory, EventDetector | SceneClassifier
-        )
+        self._is_ready_made = not isinstance(self._factory, type) and is_detector(self._factory)
         _check_settings(self._kind.settings, None if self._is_ready_made else self._factory)
+        return names_a_gpu(self._kind.settings.get("device", getattr(self._factory, "device", "")))
 
     def train(self) -> Fit:
         """Make the detector, let it learn if it can, and store the fit."""
         job, conditions = self._job, self._job.conditions
-        self._detector, seconds = self._construct(), 0.0
-        self._learns = isinstance(self._detector, Trainable) and not self._is_saved_model
+        self._detector, seconds = self._first_made, 0.0
+        self._learns = Traits(self._detector).needs_fit and not self._is_saved_model
         if self._learns:
             seconds = self._learn()
         system = fingerprints_of(job.system, job.seed, conditions.classifies)
@@ -87,6 +94,7 @@ class Session:
             versions=self._recorder.versions(),
             is_saved=is_saved,
             memorises=traits.memorises,
+            uses_gpu=traits.uses_gpu,
             decoding=traits.decoding,
             seconds=seconds,
             state_sizes=sizes_in(folder / "state"),
@@ -99,34 +107,32 @@ class Session:
         assert self._fit
         self._learns = bool(self._fit.material)
         if not self._learns:
-            self._detector = self._construct()
+            self._detector = self._first_made
             self._state = self._captured() if self._needs_copies else None
         elif isinstance(self._kind, Bundled):
             self._detector = load_model(self._fit.state)
+        elif not (self._fit.state / PICKLE).exists():
+            self._detector = self._construct()
+            with self._recorder.watching():
+                self._detector.load_state(self._fit.state / OWN_STATE)
         else:
             self._state = (self._fit.state / PICKLE).read_bytes()
             with self._recorder.watching():
-                self._detector = self._keeper.restore(self._state)
+                self._detector = self._keeper.restore(self._state, self._frozen_part)
 
-    def answer(self, index: int) -> tuple[Answer, Seconds]:
-        """The answer for one of the job's clips, and the detector's own time."""
-        clip, spent = self._clips[index], 0.0
-        self._renew()
+    def begin_answering(self) -> int:
+        """Returns the most clips that one step can reach into."""
         traits = Traits(self._detector)
+        # A GPU must not wait for its audio, and the cores have nothing else to do.
+        is_fed = traits.uses_gpu and self._job.conditions.isolates_detectors
+        cores = min(_MOST_DECODERS, max(2, available_cores() - 1)) if is_fed else 1
+        decoders = self._open.enter_context(LocalExecutor(cores))
+        self._steps = answer_in_batches(self._clips, traits, self._timed, decoders)
+        return traits.batch_size
 
-        def timed(audio: Audio, rate: int) -> Answer:
-            nonlocal spent
-            self._seed()
-            started = _clock()
-            answer = self._ask(audio, rate)
-            spent += _clock() - started
-            return answer
-
-        rate = traits.sample_rate or clip.sample_rate
-        try:
-            return answer_for_clip(clip, rate, traits.chunk_seconds, timed), spent
-        except AudioError as error:
-            raise UnreadableClipError(str(error)) from None
+    def step(self) -> list[Part]:
+        """What has come of the next batch."""
+        return next(self._steps)
 
     def dependencies(self) -> tuple[Dependencies, set[str]]:
         """The files that the answers needed beyond the fit's, and those that were written."""
@@ -135,6 +141,7 @@ class Session:
 
     def close(self) -> None:
         """Leave the process as it was, where it is the caller's own."""
+        self._open.close()
         self._recorder.forget_user_modules()
         folder, sys.path[:], sys.dont_write_bytecode = self._before
         os.chdir(folder)
@@ -154,6 +161,14 @@ class Session:
         is_saved_classifier = self._is_saved_model and isinstance(self._detector, SceneClassifier)
         return self._job.conditions.classifies or is_saved_classifier
 
+    @cached_property
+    def _first_made(self) -> Any:
+        return self._construct()
+
+    def _frozen_part(self, name: str) -> Any:
+        """All copies of a detector in this process share it."""
+        return getattr(self._first_made, name)
+
     def _construct(self) -> Any:
         self._seed()
         with self._recorder.watching():
@@ -162,7 +177,9 @@ class Session:
             )
         classifies = self._job.conditions.classifies
         protocol, method = (
-            (SceneClassifier, "classify") if classifies else (EventDetector, "detect")
+            (SceneClassifier, "classify")
+            if classifies
+            else (EventDetector | BatchDetector, "detect")
         )
         if not isinstance(detector, protocol) and (classifies or not self._is_saved_model):
             raise SedbenchError(f"{type(detector).__name__} has no {method} method")
@@ -189,18 +206,24 @@ class Session:
             return True
         if not (self._learns or self._needs_copies):
             return True
+        if isinstance(self._detector, SavesItself):
+            if keeps:
+                (folder / OWN_STATE).mkdir()
+                self._detector.save_state(folder / OWN_STATE)
+                self._job.conditions.trust.vouch_for(digest_of_state(folder))
+            return True
         self._state = self._captured()
         if self._state is None and (self._learns or self._is_ready_made):
             print("This detector cannot be pickled, so one process does all its work.")
             return False
         if keeps and self._state:
             write_bytes(folder / PICKLE, self._state)
-            self._job.conditions.trust.vouch_for(file_digest(folder / PICKLE))
+            self._job.conditions.trust.vouch_for(digest_of_state(folder))
         return True
 
     def _captured(self) -> bytes | None:
         try:
-            state = self._keeper.capture(self._detector)
+            state = self._keeper.capture(self._detector, Traits(self._detector).frozen)
         except Exception as error:
             print(f"Pickling the detector failed: {error}")
             return None
@@ -210,19 +233,36 @@ class Session:
         """Give each file a detector that has met no other, whichever process it comes to."""
         if self._is_used and self._needs_copies:
             if self._state is not None:
-                self._detector = self._keeper.restore(self._state)
+                self._detector = self._keeper.restore(self._state, self._frozen_part)
             elif not (self._learns or self._is_ready_made):
                 self._keeper.reset()
                 self._detector = self._construct()
         self._is_used = True
 
-    def _ask(self, audio: Audio, rate: int) -> Answer:
-        duration = len(audio) / rate
+    def _timed(
+        self, audios: list[Audio], rate: int, begins_clip: bool
+    ) -> tuple[list[Answer], Seconds]:
+        if begins_clip:
+            self._renew()
+        self._seed()
+        started = _clock()
         with self._recorder.watching():
-            if self._classifies:
-                return checked([(0, duration, self._detector.classify(audio, rate))], duration)
-            answer = self._detector.detect(audio, rate)
-            return checked(answer, duration, Traits(self._detector).window_seconds)
+            answers = self._ask(audios, rate)
+        return answers, _clock() - started
+
+    def _ask(self, audios: list[Audio], rate: int) -> list[Answer]:
+        detector, durations = self._detector, [len(audio) / rate for audio in audios]
+        if self._classifies:
+            labels = (detector.classify(audio, rate) for audio in audios)
+            answers: Any = [[(0, seconds, label)] for seconds, label in zip(durations, labels)]
+        elif isinstance(detector, BatchDetector):
+            answers = list(detector.detect_batch(audios, rate))
+            if len(answers) != len(audios):
+                raise SedbenchError(f"detect_batch gave {len(answers)} answers for {len(audios)}")
+        else:
+            answers = [detector.detect(audio, rate) for audio in audios]
+        window = Traits(detector).window_seconds
+        return [checked(answer, seconds, window) for answer, seconds in zip(answers, durations)]
 
     def _seed(self) -> None:
         random.seed(self._job.seed)

@@ -4,8 +4,9 @@ The module itself is imported anew in each process, so its code is no part of th
 """
 
 import inspect
+import io
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -24,18 +25,33 @@ class StateKeeper:
         self._module = module
         self._at_import = self._variables()
 
-    def capture(self, detector: Any) -> bytes:
-        """Raises if the detector, or something that it has put in its module, cannot be pickled."""
+    def capture(self, detector: Any, frozen: Sequence[str]) -> bytes:
+        """Raises if the detector, or something that it has put in its module, cannot be pickled.
+
+        Of the detector's `frozen` attributes, only the names are kept.
+        """
         variables = {
             key: value
             for key, value in self._variables().items()
             if self._at_import.get(key, self) is not value or _may_change_in_place(value)
         }
-        return cloudpickle.dumps((detector, variables))
+        names, file = {id(getattr(detector, name)): name for name in frozen}, io.BytesIO()
 
-    def restore(self, state: bytes) -> Any:
+        class Pickler(cloudpickle.Pickler):
+            def persistent_id(self, obj: Any) -> str | None:
+                return names.get(id(obj))
+
+        (Pickler if names else cloudpickle.Pickler)(file).dump((detector, variables))
+        return file.getvalue()
+
+    def restore(self, state: bytes, frozen_part: Callable[[str], Any]) -> Any:
         """A new detector in the captured state, with the module's variables as they were then."""
-        detector, variables = pickle.loads(state)
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, pid: str) -> Any:
+                return frozen_part(pid)
+
+        detector, variables = Unpickler(io.BytesIO(state)).load()
         self.reset(variables)
         return detector
 

@@ -1,7 +1,8 @@
 """The harness's tasks. Each starts a process for one detector, and survives whatever that does."""
 
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -14,12 +15,13 @@ from ..store.answers import Pack
 from ..store.fits import Fit
 from ..systems.kind import MistakeError
 from . import session
+from .answering import Part
 from .job import Job, Outcome
-from .session import UnreadableClipError
 
 _FIT_TIME_LIMIT: Seconds = 24 * 3600
 _LEAST_TIME_LIMIT: Seconds = 300
 _TIME_LIMIT_PER_SECOND_OF_AUDIO = 10
+_AUDIO_THAT_NEEDS_PROGRESS: Seconds = 600
 # A kill or a loss of power costs the answers of one pack.
 _SECONDS_PER_PACK = 20
 _BYTES_PER_PACK = 32_000_000
@@ -31,18 +33,21 @@ def check_loading(job: Job) -> None:
         detector.load()
 
 
-def work(job: Job) -> Outcome:
+def work(job: Job, advance: Callable[[Seconds], None] | None = None) -> Outcome:
+    """`advance` is told of each stretch of audio that is done."""
     with _supervised(job) as detector:
-        detector.load()
-        if job.fit:
+        if detector.load() and not job.has_gpu:
+            detector.outcome.needs_gpu = True
+        elif job.fit:
             detector.call("loading", "restore")
-            detector.answer_clips(job.fit)
+            detector.answer_clips(job.fit, advance)
         else:
             fit = detector.outcome.fit = detector.call("fitting", "train")
             # Later jobs share out the clips, unless there is nothing to share.
-            is_trivial = not fit.material and len(job.clips) == job.threads == 1
-            if not fit.is_saved or is_trivial:
-                detector.answer_clips(fit)
+            is_short = sum(clip.duration for clip in job.clips) < _AUDIO_THAT_NEEDS_PROGRESS
+            is_trivial = not fit.material and len(job.clips) == job.threads == 1 and is_short
+            if not fit.is_saved or fit.uses_gpu or is_trivial:
+                detector.answer_clips(fit, advance)
     return detector.outcome
 
 
@@ -51,28 +56,41 @@ class _Supervised:
         self.outcome, self.doing = Outcome(), "loading"
         self._job, self._worker = job, worker
 
-    def load(self) -> None:
+    def load(self) -> bool:
+        """True if the detector asks for a GPU."""
         self._worker.call(session.begin, self._job)
-        self.call("loading", "load")
+        return self.call("loading", "load")
 
-    def call(self, doing: str, method: str, *arguments: Any, clip: AnyClip | None = None) -> Any:
-        """Call the session. Work on a `clip` has the shorter time limit."""
+    def call(self, doing: str, method: str, time_limit: Seconds | None = None) -> Any:
         self.doing = doing
-        return self._worker.call(session.call, method, *arguments, time_limit=self._limit(clip))
+        limit = time_limit or self._job.system.fit_time_limit or _FIT_TIME_LIMIT
+        return self._worker.call(session.call, method, time_limit=limit)
 
-    def answer_clips(self, fit: Fit) -> None:
+    def answer_clips(self, fit: Fit, advance: Callable[[Seconds], None] | None) -> None:
+        clips = [*self._job.clips, *self._job.development]
+        batch_size = self.call("loading", "begin_answering")
         pack, begun = Pack(fit), time.monotonic()
+        waiting: deque[Part] = deque()
         gives_events = False
-        for index, clip in enumerate([*self._job.clips, *self._job.development]):
+        for index, clip in enumerate(clips):
             if gives_events and index >= len(self._job.clips) and not self._job.system.is_variant:
                 break
-            try:
-                answer, seconds = self.call(clip.name, "answer", index, clip=clip)
-            except UnreadableClipError as error:
-                self.outcome.unreadable[clip.key] = str(error)
-                continue
-            gives_events = isinstance(answer, list)
-            pack.add(clip.key, answer, seconds)
+            seconds, limit = 0.0, sum(map(self._limit, clips[index : index + batch_size]))
+            while True:
+                if not waiting:
+                    waiting += self.call(clip.name, "step", max(limit - seconds, 1e-3))
+                part = waiting.popleft()
+                seconds += part.detector_seconds
+                if part.answer is not None:
+                    gives_events = isinstance(part.answer, list)
+                    pack.add_part(part.answer)
+                if advance:
+                    advance(part.audio_seconds)
+                if part.ends_clip:
+                    break
+            pack.finish_clip(None if part.unreadable else clip.key, seconds)
+            if part.unreadable:
+                self.outcome.unreadable[clip.key] = part.unreadable
             if time.monotonic() - begun > _SECONDS_PER_PACK or pack.size > _BYTES_PER_PACK:
                 self._save(pack)
                 pack, begun = Pack(fit), time.monotonic()
@@ -85,12 +103,9 @@ class _Supervised:
             self.outcome.answers |= pack.answers
             self.outcome.written |= written
 
-    def _limit(self, clip: AnyClip | None) -> Seconds:
-        system = self._job.system
-        if clip is None:
-            return system.fit_time_limit or _FIT_TIME_LIMIT
+    def _limit(self, clip: AnyClip) -> Seconds:
         by_length = _TIME_LIMIT_PER_SECOND_OF_AUDIO * clip.duration
-        return system.time_limit or max(_LEAST_TIME_LIMIT, by_length)
+        return self._job.system.time_limit or max(_LEAST_TIME_LIMIT, by_length)
 
 
 @contextmanager

@@ -4,18 +4,17 @@ Answers are kept in packs, so that one wait for the disk serves many clips. A pa
 arrays, and an index that is written once the arrays are safe.
 """
 
-import io
 import uuid
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from ....common.errors import SedbenchError
 from ....common.events import Event
-from ....common.files import flush_to_disk, read_json, write_bytes, write_durable_json
+from ....common.files import flush_to_disk, read_json, write_durable_json
 from ....common.units import Seconds
 from ...frame_scores import FrameScores
 from ..answers import Answer
@@ -31,6 +30,8 @@ class StoredAnswer(NamedTuple):
     """Of frame scores. Events have none."""
     seconds: Seconds
     """The time that the detector took."""
+    parts: int = 1
+    """The scores of a long recording lie in chunks, so that nothing need hold all its labels."""
     renaming: Renaming | None = None
     """It acts on reading, so another one needs no new detection."""
 
@@ -45,7 +46,14 @@ class StoredAnswer(NamedTuple):
     def read(self) -> Answer:
         with Path(self.pack).open("rb") as file:
             file.seek(self.offset)
-            values, labels = np.load(file), np.load(file).tolist()
+            parts = [self._read_part(file) for _ in range(self.parts)]
+        if len(parts) == 1:
+            return parts[0]
+        scores = [part for part in parts if isinstance(part, FrameScores)]
+        return scores[0]._replace(values=np.concatenate([part.values for part in scores]))
+
+    def _read_part(self, file: BinaryIO) -> Answer:
+        values, labels = np.load(file), np.load(file).tolist()
         if self.hop is not None:
             scores = FrameScores(values, self.hop, labels)
             return self.renaming.scores(scores) if self.renaming else scores
@@ -59,33 +67,41 @@ class StoredAnswer(NamedTuple):
 
 
 class Pack:
-    """Answers that are not yet on the disk."""
+    """Answers that are being written. They count only once the pack is saved."""
 
     def __init__(self, fit: Fit) -> None:
         self._path = fit.folder / "answers" / f"{uuid.uuid4().hex}.arrays"
-        self._arrays = io.BytesIO()
+        self._path.parent.mkdir(exist_ok=True)
+        self._begun: StoredAnswer | None = None
+        self.size = 0
         self.answers: dict[str, StoredAnswer] = {}
 
-    @property
-    def size(self) -> int:
-        return self._arrays.tell()
-
-    def add(self, audio_key: str, answer: Answer, seconds: Seconds) -> None:
+    def add_part(self, answer: Answer) -> None:
+        """The whole answer for a clip, or the next of its frames."""
         if isinstance(answer, FrameScores):
             values, hop, labels = answer
         else:
             values = np.array([(event.onset, event.offset) for event in answer], float)
             hop, labels = None, [event.label for event in answer]
-        self.answers[audio_key] = StoredAnswer(str(self._path), self.size, hop, seconds)
-        np.save(self._arrays, values)
-        np.save(self._arrays, np.array(labels, str))
+        begun = self._begun or StoredAnswer(str(self._path), self.size, hop, 0, parts=0)
+        if begun.is_scores != (hop is not None):
+            raise SedbenchError("it returned FrameScores for one chunk, and events for another")
+        self._begun = begun._replace(parts=begun.parts + 1)
+        with self._path.open("ab") as file:
+            np.save(file, values)
+            np.save(file, np.array(labels, str))
+            self.size = file.tell()
+
+    def finish_clip(self, audio_key: str | None, seconds: Seconds) -> None:
+        """With no key, the clip's parts are given up."""
+        if audio_key and self._begun:
+            self.answers[audio_key] = self._begun._replace(seconds=seconds)
+        self._begun = None
 
     def save(self, dependencies: Dependencies) -> None:
         """`dependencies` are the files that detection needed, beyond those of the fit."""
-        self._path.parent.mkdir(exist_ok=True)
-        write_bytes(self._path, self._arrays.getvalue())
         flush_to_disk(self._path)
-        answers = {key: (a.offset, a.hop, a.seconds) for key, a in self.answers.items()}
+        answers = {key: (a.offset, a.hop, a.seconds, a.parts) for key, a in self.answers.items()}
         index = {"size": self.size, "dependencies": dependencies, "answers": answers}
         write_durable_json(self._path.with_suffix(".json"), index)
 

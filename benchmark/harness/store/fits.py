@@ -1,7 +1,7 @@
 """Fits on disk. A fit is never overwritten: other inputs make a new one beside it.
 
 fits/<system>-<material>-<random>/fit.json    written last, once the rest is on the disk
-                                  state/      a saved model, or a pickle
+                                  state/      a saved model, a pickle, or what the detector saved
                                   answers/    see answers.py
                                   decoders/
 fits/current.json                             the fit that each name had in the last results
@@ -16,11 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from ....common.errors import SedbenchError, listing
-from ....common.files import digest, flush_to_disk, read_json, write_durable_json
+from ....common.files import digest, file_digest, flush_to_disk, read_json, write_durable_json
 from ....common.units import Seconds
 from .dependencies import Dependencies, Places, in_words
 
 PICKLE = "detector.pickle"
+OWN_STATE = "own"
+"""The folder of a detector that saves itself."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,7 @@ class Fit:
     is_saved: bool
     """If not, the detector lives only in the process that trained it."""
     memorises: bool
+    uses_gpu: bool = False
     decoding: Mapping[str, Any]
     seconds: Seconds
     state_sizes: dict[str, int]
@@ -58,7 +61,7 @@ class Fit:
     def save(self) -> None:
         """Return once the fit would survive a loss of power."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        for path in (*self.state.glob("*"), *self.folder.glob("state")):
+        for path in (*self.state.rglob("*"), *self.folder.glob("state")):
             flush_to_disk(path)
         record = {key: value for key, value in asdict(self).items() if key != "folder"}
         write_durable_json(self.folder / "fit.json", record)
@@ -74,7 +77,16 @@ class Fit:
 
 
 def sizes_in(folder: Path) -> dict[str, int]:
-    return {path.name: path.stat().st_size for path in folder.glob("*")}
+    return {name: path.stat().st_size for name, path in _files_in(folder)}
+
+
+def digest_of_state(folder: Path) -> str:
+    return digest([(name, file_digest(path)) for name, path in _files_in(folder)])
+
+
+def _files_in(folder: Path) -> list[tuple[str, Path]]:
+    files = filter(Path.is_file, sorted(folder.rglob("*")))
+    return [(path.relative_to(folder).as_posix(), path) for path in files]
 
 
 @dataclass(frozen=True)

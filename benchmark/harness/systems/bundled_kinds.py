@@ -5,7 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ...detectors.catalogue import BUNDLED, NEEDS_TORCH, bundled_class
+from ...detectors.catalogue import (
+    BUNDLED,
+    NEEDS_TORCH,
+    NEEDS_TRANSFORMERS,
+    PRETRAINED,
+    bundled_class,
+)
 from .kind import Kind, MistakeError
 from .saved_models import MODEL_FILES, Description, load_model, read_description
 
@@ -23,6 +29,8 @@ class Bundled(Kind):
             task = "detects events" if classifies else "classifies whole recordings"
             others = [name for name, entry in BUNDLED.items() if entry.classifies == classifies]
             raise MistakeError(f"{self.target} {task}. Here you can use: {', '.join(others)}.")
+        if self.target in PRETRAINED and not importlib.util.find_spec("transformers"):
+            raise MistakeError(f"{self.target}: {NEEDS_TRANSFORMERS}")
         if BUNDLED[self.target].is_neural and not importlib.util.find_spec("torch"):
             raise MistakeError(f"{self.target}: {NEEDS_TORCH}")
 

@@ -18,7 +18,7 @@ import numpy as np
 
 # Python keeps these on a class for its own ends, or fills them in when the class is pickled.
 _BOOKKEEPING = {"__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__"}
-_BOOKKEEPING |= {"__slotnames__", "_abc_impl"}
+_BOOKKEEPING |= {"__slotnames__", "_abc_impl", "__annotations__"}
 
 
 @dataclass(frozen=True)

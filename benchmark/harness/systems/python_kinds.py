@@ -15,6 +15,7 @@ import cloudpickle
 
 from ....common.errors import suggestion
 from ....common.files import digest
+from ...contract import is_detector
 from ...detectors.catalogue import BUNDLED
 from .fingerprints import Fingerprint
 from .kind import Kind, MistakeError
@@ -72,7 +73,7 @@ class PythonModule(Kind):
     def load(self, scratch: Path) -> Any:
         self._module = module = self._import(scratch)
         if not hasattr(module, self.attribute):
-            classes = [name for name, value in vars(module).items() if hasattr(value, "detect")]
+            classes = [name for name, value in vars(module).items() if is_detector(value)]
             hint = suggestion(self.attribute, classes)
             raise MistakeError(f"{self.target} has no '{self.attribute}'.{hint}")
         return getattr(module, self.attribute)

@@ -10,6 +10,7 @@ from ....common.errors import SedbenchError
 from ....common.files import safe_name
 from ....common.limits import SYSTEMS, check_limit
 from ....simulator.recipe.settings import Table, resolve_path
+from ...contract import is_detector
 from ..renaming import Renaming
 from .bundled_kinds import Bundled, SavedModel
 from .kind import Kind
@@ -67,7 +68,7 @@ class System(Table):
             given = {"name": name, "spec": spec} if equals and ":" not in name else {"spec": given}
         table = given if isinstance(given, dict) else {"spec": given}
         spec = table.get("spec")
-        if hasattr(spec, "detect") or hasattr(spec, "classify"):
+        if is_detector(spec):
             name = spec.__name__ if isinstance(spec, type) else type(spec).__name__
             table = table | {"spec": f"object:{name}", "pickled": PickledObject.of(spec)}
         if not isinstance(table.get("spec"), str):

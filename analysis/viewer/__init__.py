@@ -1,0 +1,1 @@
+"""The pages on which a folder's results can be seen, heard and reviewed."""

@@ -1,0 +1,1 @@
+"""The viewer's page, its style and its scripts."""

@@ -14,6 +14,7 @@ import scoring
 import simulation
 import studies
 import twins
+import viewer
 from timing import real_sounds
 
 
@@ -49,6 +50,7 @@ PARTS = {
         scale.long_recording(real_sounds(data)),
     ),
     "studies": lambda peers, data: studies.measure(data),
+    "viewer": lambda peers, data: viewer.measure(data),
     "twins": lambda peers, data: twins.measure(data),
 }
 

@@ -8,9 +8,10 @@ from timing import real_sounds
 
 from sedbench.analysis import compare
 from sedbench.common.files import repeat_folder
-from sedbench.study import crossval, run
+from sedbench.study import crossval, init, run
 from sedbench.study.repeats import repeat_seeds
 
+FINCH_SYSTEMS = "sednet", "gtcc-forest", "mfcc-knn", "bark-templates", "cnmf", "gmm"
 ROOMS = "Colonial Bedroom (No Treatment)", "Angled Loading Dock", "Tall Coffee Shop Lobby"
 
 
@@ -30,7 +31,15 @@ def measure(data):
             sounds=sounds,
             backgrounds=backgrounds,
         )
+        recipe, _ = init(Path(name, "birds"), sounds=data / "finch")
+        finch = run(recipe, Path(name, "finch"), collar=0.03, detectors=FINCH_SYSTEMS)
+        few_shot = run("few-shot", Path(name, "few"), repeats=3, **material).report.comparison
+        for (factor, level), estimates in few_shot.designs.layout.per_level.items():
+            for mean in estimates.means if factor == "sounds_per_class" else ():
+                yield f"{level} per class", mean.name, mean.mean, mean.low, mean.high
         studies = {
+            "finch, simulated": finch.report.comparison,
+            "finch, real": finch.report.comparison.real,
             "robustness": robustness.report.comparison,
             "zoo": zoo.report.comparison,
             "unheard": compare(pd.concat(on_unheard_backgrounds(data, zoo.folder, material))),

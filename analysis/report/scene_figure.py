@@ -92,7 +92,8 @@ def _draw_row(axes: Axes, bars: list[_Bar], middle: float, start: Seconds, end: 
     for look in dict.fromkeys(bar.look for bar in bars):
         events = (bar.event for bar in bars if bar.look == look)
         spans = [(onset, max(offset - onset, character / 2)) for onset, offset, _ in events]
-        axes.broken_barh(spans, (middle - 0.42, 0.84), **{"linewidth": 0.6} | _LOOKS[look])
+        style: dict[str, Any] = {"linewidth": 0.6} | _LOOKS[look]
+        axes.broken_barh(spans, (middle - 0.42, 0.84), **style)
     for bar in (bar for bar in bars if bar.text):
         left = max(start, min(bar.event.onset, end - len(bar.text) * character)) + character / 4
         axes.text(left, middle, bar.text, size=_FONT_SIZE, va="center", in_layout=False)

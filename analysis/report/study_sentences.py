@@ -59,7 +59,8 @@ def material(comparison: Comparison) -> Iterator[str]:
         yield f"Each trained system was also tested on {tested} that it had not met."
     if info.synthetic:
         yield f"The {joined(info.synthetic)} were synthesised."
-    tuned = [name for name in scores.systems if name in info.decoders]
+    with_decoders = {name.rpartition("/")[0] for name in info.decoders} | info.decoders.keys()
+    tuned = [name for name in scores.systems if name in with_decoders]
     if tuned and info.training:
         yield (
             f"The thresholds and smoothing of {joined(tuned)} were tuned on development scenes, "

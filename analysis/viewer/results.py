@@ -56,12 +56,14 @@ def read_results(folder: Path, most_rows: int | None = None) -> Results:
     """With `most_rows`, only the start of each file is read, to have something to show at once."""
     if (folder / "scores.csv").is_file():
         metric, rows, events = _of_scores(folder, most_rows)
-    elif (folder / "detect.json").is_file():
+    elif (folder / "costs.csv").is_file():
         metric, rows, events = COUNT, *_of_detections(folder, most_rows)
     else:
         raise SedbenchError(
             f"{folder} holds no results. Give the output of run, crossval, detect or score -o."
         )
+    if rows.empty:
+        raise SedbenchError(f"The systems of {folder} gave no events, only frame scores.")
     row = rows.groupby(_KEY, sort=False, observed=True).ngroup().to_numpy()
     scenes = rows.iloc[np.unique(row, return_index=True)[1]].reset_index(drop=True)
     system, systems = pd.factorize(rows["system"])
@@ -91,7 +93,7 @@ def _of_scores(folder: Path, most_rows: int | None) -> tuple[str, Any, Any]:
     for repeat, own, is_real in _parts(folder, len(info.get("repeats", [])) or 1):
         if own == folder or is_real:
             table = _read(own / "scores.csv", most_rows, metric).rename(columns={metric: "score"})
-            rows.append(table if "repeat" in table else table.assign(repeat=repeat))
+            rows.append(table if info and "repeat" in table else table.assign(repeat=repeat))
         if (own / "matches.csv").is_file():
             matches = _read(own / "matches.csv", most_rows).assign(repeat=repeat)
             events.append(_with_confidence(matches, own.parent if is_real else own, most_rows))
@@ -165,7 +167,7 @@ def _read(path: Path, most_rows: int | None, metric: str | None = None) -> Any:
     try:
         header = [cell_text(name) for name in pd.read_csv(path, nrows=0).columns]
         kept = [n for n in header if n == metric or not (metric and _is_measured(n))]
-        numbers = {metric, *_TIMES, "onset", "offset", "confidence", "count"}
+        numbers = {metric} if metric else {*_TIMES, "onset", "offset", "confidence", "count"}
         table = pd.read_csv(
             path,
             names=header,
@@ -191,7 +193,9 @@ def _is_measured(column: str) -> bool:
 
 def _joined(tables: list[Any]) -> Any:
     if not tables:
-        raise SedbenchError("These systems gave only frame scores, so there is no event to show.")
+        raise SedbenchError(
+            "The folder lacks its matches.csv. Give the command that made it again."
+        )
     table = pd.concat(tables, ignore_index=True)
     for name in table.columns:
         is_text = not pd.api.types.is_numeric_dtype(table[name])

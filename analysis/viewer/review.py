@@ -57,6 +57,8 @@ class Review:
         if self._path.is_symlink():
             raise SedbenchError(f"{self._path} is a link, and only this folder may be written to.")
         with self._lock, self._path.open("a", encoding="utf-8", newline="") as file:
+            if file.tell() and not self._ends_its_line():
+                file.write("\n")
             write_rows(file, [decision] if file.tell() else [Decision._fields, decision])
             file.flush()
             os.fsync(file.fileno())
@@ -75,6 +77,12 @@ class Review:
                 if each.verdict != "rejected" and not any(_are_the_same(event, e) for e in events):
                     events.append(event)
             yield file, sorted(events)
+
+    def _ends_its_line(self) -> bool:
+        """An editor may have taken the last line break away."""
+        with self._path.open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return file.read() == b"\n"
 
     def _note(self, new: Decision) -> None:
         others = [old for old in self._by_file[new.file] if not _are_the_same(old.event, new.event)]

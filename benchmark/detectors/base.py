@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -76,7 +77,7 @@ class Detector(Model):
     def rate_before_playback(self) -> int:
         return round(self.sample_rate * self.slowdown)
 
-    @property
+    @cached_property
     def chunk_seconds(self) -> Seconds:
         return max(_LEAST_CHUNK, _CHUNK / self.slowdown)
 

@@ -23,7 +23,7 @@ HOP: Seconds = 0.04
 _USUAL_WINDOW = 10
 _MARGIN = 0.4
 """Seconds at each end of a window that only give context."""
-_POOLED_WINDOW, _POOLED_HOP = 1, 0.24
+_AST_HOP: Seconds = 0.01
 _BACKGROUND_LEVEL = 0.01
 
 
@@ -35,6 +35,13 @@ def pretrained(kind: Any, model: str) -> Any:
         return kind.from_pretrained(model, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise SedbenchError(f"cannot load the model '{model}': {error}") from None
+
+
+def model_inputs(extractor: Any, audio: Audio) -> Any:
+    inputs = extractor(audio, sampling_rate=extractor.sampling_rate, return_tensors="pt")
+    if "is_longer" in inputs:  # CLAP's extractor marks one clip of each batch at random
+        inputs["is_longer"][:] = False
+    return inputs
 
 
 def settled(model: str) -> str:
@@ -56,69 +63,68 @@ def encoded(audio: Audio, sample_rate: int, model: str, layers: tuple[int, ...])
 
 class _Encoder:
     def __init__(self, model: str, layers: tuple[int, ...]) -> None:
-        self._extractor = pretrained(transformers.AutoFeatureExtractor, model)
+        self._extractor = extractor = pretrained(transformers.AutoFeatureExtractor, model)
         whole = pretrained(transformers.AutoModel, model)
         self._layers, self._device = layers, best_device()
         network = whole.get_encoder() if whole.config.is_encoder_decoder else whole
         self._network = getattr(network, "audio_model", network).eval().to(self._device)
-        self.rate: int = self._extractor.sampling_rate
         self._drop_later_layers()
-        short, long = (self._states(self._noise(seconds)) for seconds in (1, 2))
-        self._has_frames = len(long) > len(short) or hasattr(self._extractor, "chunk_length")
-        self._has_frames &= not hasattr(whole, "audio_model")
-        self._window = getattr(self._extractor, "chunk_length", _USUAL_WINDOW)
+        self.rate: int = extractor.sampling_rate
+        self._is_ast = hasattr(whole.config, "frequency_stride")
+        self._fixed_window: Seconds | None = (
+            extractor.max_length * _AST_HOP
+            if self._is_ast
+            else getattr(extractor, "chunk_length", None)
+            or getattr(extractor, "max_length_s", None)
+        )
+        self._length = round((self._fixed_window or _USUAL_WINDOW) / HOP)
+        """The frames of one window."""
 
     def frames(self, audio: Audio) -> Features:
         count = max(1, int(np.ceil(len(audio) / self.rate / HOP - 1e-9)))
-        return (self._by_frame if self._has_frames else self._by_window)(audio, count)
-
-    def _by_frame(self, audio: Audio, count: int) -> Features:
-        """For encoders such as Whisper and wav2vec 2.0, whose states follow time."""
-        length, margin = round(self._window / HOP), round(_MARGIN / HOP)
+        length, margin = self._length, min(round(_MARGIN / HOP), self._length // 4)
         step, hop = length - 2 * margin, round(HOP * self.rate)
         padded = np.pad(audio, (margin * hop, length * hop), "symmetric")
         windows = (padded[i * hop : (i + length) * hop] for i in range(0, count, step))
-        parts = [(self._on_grid(w) - self._of_position)[margin:-margin] for w in windows]
+        parts = [(self._states(w) - self._of_position)[margin:-margin] for w in windows]
         return np.concatenate(parts)[:count]
-
-    def _by_window(self, audio: Audio, count: int) -> Features:
-        """For encoders such as AST and CLAP, which see patches. Each window is averaged."""
-        windows = frames(audio, _POOLED_WINDOW * self.rate, round(_POOLED_HOP * self.rate))
-        means = np.array([self._states(window.copy()).mean(dim=0).numpy() for window in windows])
-        return means.repeat(round(_POOLED_HOP / HOP), axis=0)[:count]
 
     @cached_property
     def _of_position(self) -> Features:
-        """What the states hold for steady noise. In late layers, this outweighs any sound."""
-        if not hasattr(self._extractor, "chunk_length"):
+        """What a fixed window holds for steady noise. In late layers, this outweighs any sound."""
+        if not self._fixed_window:
             return np.zeros(1, np.float32)
-        return np.mean([self._on_grid(self._noise(self._window, seed)) for seed in range(4)], 0)
+        size = self._length * round(HOP * self.rate)
+        noises = (np.random.default_rng(n).standard_normal(size, np.float32) for n in range(4))
+        return np.mean([self._states(noise * np.float32(_BACKGROUND_LEVEL)) for noise in noises], 0)
 
-    def _on_grid(self, window: Audio) -> Features:
-        states, length = self._states(window).T[None], round(self._window / HOP)
-        return torch.nn.functional.adaptive_avg_pool1d(states, length)[0].T.numpy()
-
-    def _states(self, audio: Audio) -> Tensor:
-        """[tokens, features]"""
-        inputs = self._extractor(audio, sampling_rate=self.rate, return_tensors="pt")
-        device = self._device
+    def _states(self, window: Audio) -> Features:
+        inputs, device = model_inputs(self._extractor, window), self._device
         with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, has_bfloat16(device)):
             states = self._network(**inputs.to(device), output_hidden_states=True).hidden_states
         if max(self._layers) >= len(states):
             raise SedbenchError(f"layers: this encoder has the layers 0 to {len(states) - 1}")
-        chosen = [states[layer][0].float().cpu() for layer in self._layers]
-        # The maps of a Swin transformer are [features, height, width], and shrink with depth.
-        chosen = [each.flatten(1).mean(dim=1)[None] if each.ndim == 3 else each for each in chosen]
-        return torch.cat(chosen, dim=1)
+        chosen = (self._over_time(states[layer][0].float().cpu()) for layer in self._layers)
+        on_grid = [torch.nn.functional.adaptive_avg_pool1d(each, self._length) for each in chosen]
+        return torch.cat(on_grid).T.numpy()
+
+    def _over_time(self, states: Tensor) -> Tensor:
+        """[features, steps]. Patches of a spectrogram are averaged over its low and high half."""
+        config = self._network.config
+        if self._is_ast:  # two tokens for the class, then the patches row by row
+            steps = (config.max_length - config.patch_size) // config.time_stride + 1
+            patches = states[2:].T.unflatten(1, (-1, steps))
+        elif states.ndim == 3:  # CLAP cuts time into parts, and stacks them into a square
+            parts = config.spec_size // config.num_mel_bins
+            patches = states.unflatten(1, (parts, -1)).transpose(1, 2).flatten(2)
+        else:
+            return states.T
+        return torch.cat([half.mean(dim=1) for half in patches.chunk(2, dim=1)])
 
     def _drop_later_layers(self) -> None:
         holder = getattr(self._network, "encoder", self._network)
         if isinstance(layers := getattr(holder, "layers", None), torch.nn.ModuleList):
             holder.layers = layers[: max(1, *self._layers)]
-
-    def _noise(self, seconds: int, seed: int = 0) -> Audio:
-        noise = np.random.default_rng(seed).standard_normal(seconds * self.rate, np.float32)
-        return noise * np.float32(_BACKGROUND_LEVEL)
 
 
 _encoder = cache(_Encoder)

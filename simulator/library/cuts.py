@@ -143,7 +143,8 @@ def _check_classes(labels: set[str], apart: list[LibraryFile], kept: list[Librar
         elif _is_chance(passed[label], tried[label]):
             problems[
                 "cannot be told from the ambience beside it. Check that the annotations belong to "
-                "this audio, and that sample_rate covers these sounds"
+                "this audio, that any frequency bounds are in hertz, and that sample_rate covers "
+                "these sounds"
             ].append(f"{label} ({passed[label]} of {tried[label]} events stand out)")
     if problems:
         lines = [f"sounds: {listing(names)} {problem}." for problem, names in problems.items()]

@@ -78,6 +78,11 @@ def read_recordings(
     bands: dict[str, list[tuple[Hertz, Hertz] | None]] = {clip: [] for clip in table.files}
     bounds = [] if table.bands is None else table.bands.tolist()
     for file, (low, high) in zip(table.file.tolist(), bounds):
+        if 0 <= high < low:
+            raise SedbenchError(
+                f"An event of '{table.files[file]}' has the frequency bounds {low:g} to {high:g} "
+                "Hz. Give the lower one first, with no separator between thousands."
+            )
         bands[table.files[file]].append(_band(low, high))
     paths = [file.path for file in files]
     scanned = scan_files("recordings", paths, _scan, paths, executor)

@@ -256,7 +256,7 @@ def test_from_the_list_to_a_scene_and_its_paired_version(study, page):
     expect(page.locator("#why")).to_have_text(why)
 
     page.keyboard.press(" ")
-    page.wait_for_function("parseFloat(document.querySelector('.playhead').style.left) > 5")
+    page.wait_for_function("() => parseFloat(document.querySelector('.playhead').style.left) > 5")
     page.keyboard.press("v")
     expect(page.locator("h1")).to_contain_text("ebr 6")
     assert "from=3.000&to=9.000" in page.url
@@ -279,7 +279,7 @@ def test_reviewing_by_keyboard(found, page):
         expect(page.locator(".verdict")).to_have_text(verdicts)
         page.reload()
         expect(page.locator(".verdict")).to_have_text(verdicts)
-        page.wait_for_function("[...document.images].every(image => image.naturalWidth)")
+        page.wait_for_function("() => [...document.images].every(image => image.naturalWidth)")
         page.keyboard.press("o")
         expect(page.locator("#why")).to_contain_text("relabelled as")
         page.keyboard.press("u")

@@ -44,10 +44,17 @@ def test_other_encoders_load_from_a_folder(scenes, workspace, kind):
     getattr(transformers, f"{kind}FeatureExtractor")(**own).save_pretrained("encoder")
     system = {"spec": "embedding", "settings": BRIEFLY | {"model": "encoder", "layers": [0, 1]}}
     found = detect(scenes, "found", detectors=[system], jobs=1)
-    assert score(scenes, found)["embedding"]["segment_f"] > 0.6
+    assert score(scenes, found)["embedding"]["onset_f_macro"] > 0.5
     system["settings"]["layers"] = [7]
     with pytest.raises(DetectorError, match="has the layers 0 to 2"):
         detect(scenes, "found", detectors=[system], jobs=1)
+
+
+@pytest.mark.slow
+def test_the_audio_half_of_clap_serves_as_an_encoder(scenes, workspace, clap):
+    system = {"spec": "embedding", "settings": BRIEFLY | {"model": clap}}
+    found = detect(scenes, "found", detectors=[system], jobs=1)
+    assert score(scenes, found)["embedding"]["onset_f_macro"] > 0.7
 
 
 @pytest.mark.slow
@@ -61,13 +68,13 @@ def test_clap_finds_sounds_from_their_description_alone(data, workspace, clap):
     prompts = {
         "phone": "a telephone rings",
         "laughter": "a person laughs",
-        "speech": "a man speaks",
+        "speech": "someone is talking",
     }
     system = {"spec": "clap", "settings": {"prompts": prompts}, "threshold": 0.5}
     found = events(detect("office.wav", "found", detectors=[system])["clap"] / "office.txt")
     for moment, label in (3.5, "phone"), (13.5, "laughter"), (22.5, "speech"):
         assert [name for on, off, name in found if on < moment < off] == [label]
-    assert sum(off - on for on, off, _ in found) < 15
+    assert [on for on, _, _ in found][:3] == pytest.approx([3, 13, 22], abs=0.2)
 
 
 class Counting:

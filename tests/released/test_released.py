@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from support import call, digests, events, rows, sources, write
 
+from sedbench.analysis.viewer.folder import Folder
 from sedbench.common import SedbenchError
 from sedbench.study import analyze, detect, render, run, simulate
 
@@ -58,6 +59,17 @@ def test_a_saved_sednet_detects_as_it_did():
     found = detect("run/scenes/test/sound", "again", detectors=["model:sednet/models/sednet"])
     assert all(map(events, found["sednet"].iterdir()))
     assert digests(found["sednet"]) == digests(Path("sednet/sednet"))
+
+
+def test_the_viewer_opens_its_folders():
+    run_folder = Folder(Path("run").absolute(), None, read_scores=print)
+    scene = run_folder.scene("1", "test_1_ebr_6_reverb_0_nec_2")
+    found = Folder(Path("found").absolute(), "run/scenes/test/sound", read_scores=print)
+    again = found.scene("1", "test_1_ebr_6_reverb_0_nec_2")
+    stored = events(Path("found/gmm/test_1_ebr_6_reverb_0_nec_2.txt"))
+    assert [event["estimate"] for event in again["events"]] == stored
+    assert {event["estimate"] for event in scene["events"]} >= set(stored)
+    assert scene["sample_rate"] == again["sample_rate"] == 4000
 
 
 def test_a_run_folder_can_be_run_again():

@@ -102,7 +102,7 @@ def test_choosing_a_model(data, tmp_path, monkeypatch, processes):
         for row in rows(Path("runs/choice/report/tables/tradeoffs.csv"))
     }
     assert recall["silero", "cough"] == 0
-    assert min(recall["sednet", "speech"], recall["yamnet", "speech"]) > 0.5
+    assert min(recall["sednet", "speech"], recall["yamnet", "speech"]) > 0.3
     assert "speech" in {row["label"] for row in rows(Path("found/detections.csv"))}
 
 

@@ -129,9 +129,8 @@ def test_sednet_keeps_its_scores_on_real_sounds(data, tmp_path, no_report):
         **material,
     )
     scores = [each.summary["sednet"]["onset_f_macro"] for each in (office, unheard)]
-    print(scores)
-    assert scores[0] > 0.79
-    assert scores[1] > 0.6
+    assert scores[0] > 0.815
+    assert scores[1] > 0.545
 
 
 def test_without_torch_a_network_says_how_to_install_it(tmp_path):

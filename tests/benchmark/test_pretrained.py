@@ -61,18 +61,18 @@ def test_the_audio_half_of_clap_serves_as_an_encoder(scenes, workspace, clap):
 def test_clap_finds_sounds_from_their_description_alone(data, workspace, clap):
     sounds = data / "dcase2016_task2" / "dcase2016_task2_train"
     audio, rate = soundfile.read(data / "backgrounds" / "office.flac", frames=26 * 44100)
-    for onset, name in (3, "phone"), (13, "laughter"), (22, "speech"):
+    for onset, name in (3, "phone"), (13, "laughter"), (22, "cough"):
         sound = soundfile.read(sorted(sounds.glob(f"{name}*"))[1])[0][: 2 * rate]
         audio[onset * rate :][: len(sound)] += sound * 10 * audio[:rate].std() / sound.std()
     write(Path("office.wav"), audio, rate, "FLOAT")
     prompts = {
         "phone": "a telephone rings",
         "laughter": "a person laughs",
-        "speech": "someone is talking",
+        "cough": "a person coughs",
     }
     system = {"spec": "clap", "settings": {"prompts": prompts}, "threshold": 0.5}
     found = events(detect("office.wav", "found", detectors=[system])["clap"] / "office.txt")
-    for moment, label in (3.5, "phone"), (13.5, "laughter"), (22.5, "speech"):
+    for moment, label in (3.5, "phone"), (13.5, "laughter"), (22.2, "cough"):
         assert [name for on, off, name in found if on < moment < off] == [label]
     assert [on for on, _, _ in found][:3] == pytest.approx([3, 13, 22], abs=0.2)
 

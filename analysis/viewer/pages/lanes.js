@@ -4,6 +4,7 @@ import { OUTCOMES, ask, element, scoreText } from "./page.js";
 
 const ROW_PIXELS = 17;
 const SCORE_PIXELS = 30;
+const LEAST_MARK_PIXELS = 4;
 const MOST_LANES = 30;
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -33,7 +34,7 @@ export class Lanes {
         // Far out, thousands of events share a pixel. One of each kind stands for them there.
         const key = `${row} ${event.outcome}`;
         const pixel = ((offset - from) / (to - from)) * width;
-        if (pixel < takenUntil[key] + 2 && event !== selected) return false;
+        if (pixel < takenUntil[key] + LEAST_MARK_PIXELS && event !== selected) return false;
         takenUntil[key] = pixel;
         return true;
       });

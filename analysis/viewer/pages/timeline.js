@@ -43,9 +43,11 @@ export class Timeline {
     this.ruler.replaceChildren(...this.timeTicks());
     // Until the new picture comes, the old one is stretched.
     if (this.drawn) this.lay(this.image, this.drawn);
-    this.moved();
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.settle(), this.drawn ? SETTLING_MILLISECONDS : 0);
+    // The first picture is asked for at once, so that it is computed while the events are laid out.
+    if (this.wanted) this.timer = setTimeout(() => this.settle(), SETTLING_MILLISECONDS);
+    else this.settle();
+    this.moved();
   }
 
   zoom(factor, centre = (this.from + this.to) / 2) {

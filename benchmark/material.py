@@ -16,7 +16,6 @@ from ..simulator.library.materials import Side
 from ..simulator.library.sounds import LibraryFile
 from ..simulator.library.source_audio import read_sound
 from ..simulator.render.gains import measured_ebr
-from ..simulator.render.mixing import Mixer
 from ..simulator.scene import Sound
 from ..simulator.split.items import Item
 from ..simulator.split.splitter import split
@@ -81,7 +80,7 @@ class SimulatedMaterial(Material):
     def training(self) -> Training:
         scenes, development = self._stream("training", self._side.sounds), self._development
         samples = map(development.scene, range(min(len(development), _SCENES_TO_SAMPLE)))
-        ebrs = [ebr for scene in samples if (ebr := measured_ebr(Mixer(scene))) is not None]
+        ebrs = [ebr for scene in samples if (ebr := measured_ebr(scene)) is not None]
         sounds = [file.sound for file in self._side.sounds]
         return Training(
             labels=self.labels,

@@ -1,6 +1,7 @@
 """Audio of source files, decoded once and kept in a cache of bounded size."""
 
 import threading
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -24,9 +25,18 @@ def cached_audio(size: int) -> Any:
 
 def read_stretch(source: Source, start: Samples, stop: Samples, sample_rate: int) -> Audio:
     """Samples `start` to `stop`, read-only, with silence past the file's end."""
+    return joined_chunks(
+        lambda index: read_chunk(source, index, sample_rate), start, stop, sample_rate
+    )
+
+
+def joined_chunks(
+    chunk: Callable[[int], Audio], start: Samples, stop: Samples, sample_rate: int
+) -> Audio:
+    """Samples `start` to `stop` of audio that `chunk` gives by the number of its chunk."""
     size = CHUNK_SECONDS * sample_rate
     parts = [
-        read_chunk(source, index, sample_rate)[max(0, start - index * size) : stop - index * size]
+        chunk(index)[max(0, start - index * size) : stop - index * size]
         for index in range(start // size, max(start, stop - 1) // size + 1)
     ]
     audio = parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -76,6 +86,19 @@ def _without_ambience(source: Source, cut: Cut, sample_rate: int) -> Audio:
 
 def peak(audio: Audio) -> float:
     return max(float(audio.max(initial=0)), -float(audio.min(initial=0)))
+
+
+def peak_bound(sound: Sound, sample_rate: int) -> float:
+    """A value that no sample of a background exceeds: the peak of the seconds that it touches."""
+    if sound.cut:
+        return peak(read_sound(sound, sample_rate))
+    seconds = range(sound.start // sample_rate, (sound.stop - 1) // sample_rate + 1)
+    return abs(sound.dc) + max(_peak_of_second(sound.source, each, sample_rate) for each in seconds)
+
+
+@lru_cache(maxsize=20_000)
+def _peak_of_second(source: Source, second: int, sample_rate: int) -> float:
+    return peak(read_stretch(source, second * sample_rate, (second + 1) * sample_rate, sample_rate))
 
 
 @cached_audio(_CACHE_BYTES)

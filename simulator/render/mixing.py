@@ -4,7 +4,7 @@ The background and each event are rounded to the format's steps before they are 
 stems add up to the mix before its channel, and the mix is the same with or without them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,11 +12,39 @@ from ...common.audio import ENCODINGS
 from ...common.units import Audio, Samples
 from ..channel.steps import through_channel
 from ..library.source_audio import read_sound
-from ..scene import Placement, Scene
+from ..scene import Placement, Scene, Sound
 from .effects import event_audio, faded
 
 # Small enough to stay in the processor's cache from mixing to writing.
 _BLOCK: Samples = 1 << 16
+
+
+class Background:
+    """The sum of a scene's background pieces, before the scene's gain."""
+
+    def __init__(
+        self, pieces: Sequence[Placement], read: Callable[[Sound, Samples, Samples], Audio]
+    ) -> None:
+        """`read` gives a sound from one of its samples to another."""
+        self._pieces, self._read = pieces, read
+        self._onsets = np.array([piece.onset for piece in pieces])
+        self._offsets = np.array([piece.offset for piece in pieces])
+
+    def between(self, start: Samples, stop: Samples) -> Audio:
+        """The result may be read-only."""
+        parts = []
+        for index in ((self._onsets < stop) & (self._offsets > start)).nonzero()[0].tolist():
+            piece = self._pieces[index]
+            sound, onset, gain = piece.sound, piece.onset, piece.gain
+            first, last = max(0, start - onset), min(sound.length, stop - onset)
+            audio = faded(self._read(sound, first, last), first, sound.length, piece.effects)
+            parts.append((onset + first - start, audio if gain == 1 else audio * gain))
+        if len(parts) == 1 and len(parts[0][1]) == stop - start:
+            return parts[0][1]
+        total = np.zeros(stop - start, np.float32)
+        for position, audio in parts:
+            total[position : position + len(audio)] += audio
+        return total
 
 
 class Mixer:
@@ -26,11 +54,7 @@ class Mixer:
         self.scene = scene
         self._encoding = ENCODINGS[scene.format]
         self._scale = scene.gain * self._encoding.full_scale
-        self._onsets = np.array([piece.onset for piece in scene.background])
-        self._offsets = np.array([piece.offset for piece in scene.background])
-
-    def background(self, start: Samples, stop: Samples, out: Audio | None = None) -> Audio:
-        return self._stored(self.unscaled_background(start, stop), self._scale, out)
+        self._background = Background(scene.background, self._read)
 
     def event(self, event: Placement) -> Audio:
         audio = event_audio(event.sound, event.effects, self.scene.sample_rate)
@@ -39,8 +63,9 @@ class Mixer:
     def background_blocks(self) -> Iterator[Audio]:
         """The blocks share one buffer: each is valid until the next is asked for."""
         buffer = np.empty(_BLOCK, np.float32)
-        for start, stop in block_bounds(self.scene.length):
-            yield self.background(start, stop, buffer[: stop - start])
+        for start, stop in _block_bounds(self.scene.length):
+            audio = self._background.between(start, stop)
+            yield self._stored(audio, self._scale, buffer[: stop - start])
 
     def blocks(self) -> Iterator[Audio]:
         """The finished scene. A channel needs all of it at once."""
@@ -57,7 +82,7 @@ class Mixer:
         """The mix before its channel, in one buffer as `background_blocks` gives it."""
         waiting = sorted(self.scene.foreground, key=lambda event: event.onset)[::-1]
         sounding: list[tuple[Samples, Audio]] = []
-        for (start, stop), block in zip(block_bounds(self.scene.length), self.background_blocks()):
+        for (start, stop), block in zip(_block_bounds(self.scene.length), self.background_blocks()):
             while waiting and waiting[-1].onset < stop:
                 sounding.append((waiting[-1].onset, self.event(waiting.pop())))
             for onset, audio in sounding:
@@ -77,27 +102,13 @@ class Mixer:
             start += len(block)
         return audio
 
-    def unscaled_background(self, start: Samples, stop: Samples) -> Audio:
-        """The sum of the background's pieces, before the scene's gain. It may be read-only."""
-        parts = []
-        for index in ((self._onsets < stop) & (self._offsets > start)).nonzero()[0].tolist():
-            piece = self.scene.background[index]
-            sound, onset, gain = piece.sound, piece.onset, piece.gain
-            first, last = max(0, start - onset), min(sound.length, stop - onset)
-            audio = read_sound(sound, self.scene.sample_rate, first, last)
-            audio = faded(audio, first, sound.length, piece.effects)
-            parts.append((onset + first - start, audio if gain == 1 else audio * gain))
-        if len(parts) == 1 and len(parts[0][1]) == stop - start:
-            return parts[0][1]
-        total = np.zeros(stop - start, np.float32)
-        for position, audio in parts:
-            total[position : position + len(audio)] += audio
-        return total
+    def _read(self, sound: Sound, first: Samples, last: Samples) -> Audio:
+        return read_sound(sound, self.scene.sample_rate, first, last)
 
     def _stored(self, audio: Audio, scale: float, out: Audio | None = None) -> Audio:
         values = np.multiply(audio, scale, out=out)
         return values if self._encoding.is_float else np.rint(values, out=values)
 
 
-def block_bounds(length: Samples) -> Iterator[tuple[Samples, Samples]]:
+def _block_bounds(length: Samples) -> Iterator[tuple[Samples, Samples]]:
     return ((start, min(start + _BLOCK, length)) for start in range(0, length, _BLOCK))

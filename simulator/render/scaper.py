@@ -14,7 +14,7 @@ from ..scene import Effects, Placement, Scene, Sound, Step
 from .effects import event_audio
 from .gains import normalised, unclipped
 from .jams_files import Locate, checked
-from .levels import loudness
+from .levels import long_enough_for_loudness
 
 _LOWEST_LUFS = -70
 
@@ -79,10 +79,14 @@ def with_gains(described: ScaperScene) -> Scene:
 
 def _balanced(scene: Scene) -> Scene:
     """gain = ref_db + snr - LUFS, measured before the fades. A short background repeats."""
+    import pyloudnorm  # Scaper's own meter, so that the gains are Scaper's to the last digit
+
     rate = scene.sample_rate
+    meter = pyloudnorm.Meter(rate)
 
     def with_gain(placement: Placement, audio: Audio) -> Placement:
-        lufs = max(loudness(audio, rate), _LOWEST_LUFS)
+        audio = long_enough_for_loudness(audio.astype(float), rate)
+        lufs = max(float(meter.integrated_loudness(audio)), _LOWEST_LUFS)
         return placement._replace(gain=to_amplitude((placement.level or 0) - lufs))
 
     background = []

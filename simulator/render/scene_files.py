@@ -50,7 +50,7 @@ class Destination(NamedTuple):
         return samples * ENCODINGS[scene.format].bits // 8 + 12_000 + 500 * len(scene.events)
 
 
-def write_scene(scene: Scene, destination: Destination, root: Path) -> Mixer:
+def write_scene(scene: Scene, destination: Destination, root: Path) -> None:
     """Write the scene's files below `root`, which the output folder gave for them."""
     mixer = Mixer(scene)
     sound, annotation, jams, *stems = (root / name for name in destination.names(scene))
@@ -68,7 +68,6 @@ def write_scene(scene: Scene, destination: Destination, root: Path) -> Mixer:
         write_blocks(stems[0], mixer.background_blocks(), *shape)
         for path, event in zip(stems[1:], scene.foreground):
             write_blocks(path, [mixer.event(event)], *shape, start=event.onset)
-    return mixer
 
 
 def write_layouts(
@@ -76,10 +75,12 @@ def write_layouts(
 ) -> list[list[dict[str, Any]]]:
     """Balance and write each layout's scenes, and return what was measured on each."""
     root, layouts = task
-    return [
-        [_measurements(write_scene(scene, destination, root)) for scene in balance(versions)]
-        for versions in layouts
-    ]
+
+    def write(scene: Scene) -> dict[str, Any]:
+        write_scene(scene, destination, root)
+        return _measurements(scene)
+
+    return [list(map(write, balance(versions))) for versions in layouts]
 
 
 @lru_cache(maxsize=10_000)
@@ -90,8 +91,8 @@ def _source_name(path: str, root: Path, library: Path | None) -> str:
     return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
 
 
-def _measurements(mixer: Mixer) -> dict[str, Any]:
-    scene, ebr = mixer.scene, measured_ebr(mixer)
+def _measurements(scene: Scene) -> dict[str, Any]:
+    ebr = measured_ebr(scene)
     return {
         "measured_ebr": None if ebr is None else round(ebr, 3) + 0.0,
         "measured_polyphony": highest_sum((e.onset, e.offset, 1) for e in scene.events),

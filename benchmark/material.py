@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import accumulate, takewhile
 from statistics import fmean
 
 from ..common.audio import resample
@@ -26,6 +27,8 @@ from .training import LabelledAudio, OnDemand, Training
 _HELD_BACK_SHARE = 0.3
 _MOST_TUNING_SECONDS = 3 * 3600
 _LEAST_EVENTS_PER_CLASS = 8
+_ENOUGH_EVENTS_FOR_TUNING = 800
+"""Scores take classes times seconds. So beyond 100 classes, more classes bring no more audio."""
 _SCENES_TO_SAMPLE = 36
 
 
@@ -78,7 +81,10 @@ class SimulatedMaterial(Material):
         self.fingerprints["the recipe's replications.dev"] = digest(self._replications)
 
     def training(self) -> Training:
-        scenes, development = self._stream("training", self._side.sounds), self._development
+        scenes, development = (
+            self._stream("training", self._side.sounds, self._least_events),
+            self._development,
+        )
         samples = map(development.scene, range(min(len(development), _SCENES_TO_SAMPLE)))
         ebrs = [ebr for scene in samples if (ebr := measured_ebr(scene)) is not None]
         sounds = [file.sound for file in self._side.sounds]
@@ -99,7 +105,7 @@ class SimulatedMaterial(Material):
     def development(self) -> list[tuple[AnyClip, list[Event]]]:
         seconds = min(self._least_tuning_seconds, _MOST_TUNING_SECONDS)
         needed = math.ceil(seconds / self._development.draft(0).duration)
-        scenes = self._development.resized(max(len(self._development), needed))
+        scenes = _within_the_cap(self._development.resized(max(len(self._development), needed)))
         key = digest(self.fingerprints, [file.sound for file in self._development_sounds])
         drafts = map(scenes.draft, range(len(scenes)))
         return [
@@ -128,16 +134,20 @@ class SimulatedMaterial(Material):
 
     @cached_property
     def _development(self) -> Stream:
-        return self._stream("dev", self._development_sounds)
+        events = min(self._least_events, _ENOUGH_EVENTS_FOR_TUNING)
+        return self._stream("dev", self._development_sounds, events)
 
-    def _stream(self, name: str, sounds: Sequence[LibraryFile]) -> Stream:
+    @property
+    def _least_events(self) -> int:
+        """A recipe with few conditions still has to show each class often enough."""
+        return _LEAST_EVENTS_PER_CLASS * len(self.labels)
+
+    def _stream(self, name: str, sounds: Sequence[LibraryFile], least_events: int) -> Stream:
         scenes = Stream(Split(name, replace(self._side, sounds=sounds), self._replications))
         first = [scenes.draft(index) for index in range(min(len(scenes), _SCENES_TO_SAMPLE))]
-        # A recipe with few conditions still has to show each class often enough.
         events = max(1, fmean(len(scene.events) for scene in first))
-        least = math.ceil(_LEAST_EVENTS_PER_CLASS * len(scenes.labels) / events)
-        most = max(_SCENES_TO_SAMPLE, int(_MOST_TUNING_SECONDS / first[0].duration))
-        return scenes.resized(min(max(len(scenes), least), most))
+        least = math.ceil(least_events / events)
+        return _within_the_cap(scenes.resized(max(len(scenes), least)))
 
 
 @dataclass(frozen=True)
@@ -153,6 +163,13 @@ class _SceneClip:
         end = None if stop is None else to_samples(stop, self.sample_rate)
         audio = self.scenes[self.index].audio[start * self.sample_rate : end]
         return resample(audio, self.sample_rate, sample_rate)
+
+
+def _within_the_cap(scenes: Stream) -> Stream:
+    """As many of the scenes as fit into the time allowed, and at least one."""
+    seconds = accumulate(scenes.draft(index).duration for index in range(len(scenes)))
+    count = sum(1 for _ in takewhile(lambda total: total <= _MOST_TUNING_SECONDS, seconds))
+    return scenes.resized(max(1, count))
 
 
 def _audio(sample_rate: int, sound: Sound) -> Audio:

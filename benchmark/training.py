@@ -50,6 +50,8 @@ class Training:
     """Gives any number of simulated scenes. None if they are recordings."""
     distractors: Sequence[LabelledAudio] = ()
     """Negative examples: sounds of other classes, which the scenes hold and do not annotate."""
+    progress: Callable[[float], None] = lambda share: None
+    """Takes the share of the training that is done, from 0 to 1, to show it with the time left."""
 
     @property
     def is_recorded(self) -> bool:

@@ -11,10 +11,20 @@ class SedbenchError(Exception):
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence, led by a space, that offers the nearest known name or else lists them."""
     spellings = {candidate.casefold(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.casefold(), spellings, n=1)
-    if nearest:
-        return f" Did you mean '{spellings[nearest[0]]}'?"
+    wanted = name.casefold()
+    for nearest in difflib.get_close_matches(wanted, spellings, n=10, cutoff=0.5):
+        if _could_be_meant(wanted, nearest):
+            return f" Did you mean '{spellings[nearest]}'?"
     return f" Known: {listing(sorted(spellings.values()), most=60)}." if spellings else ""
+
+
+def _could_be_meant(given: str, known: str) -> bool:
+    """A slip of the keys, or a part of the name. Another word that merely looks alike is not."""
+    shorter, longer = sorted((given, known), key=len)
+    alike = sum(
+        block.size for block in difflib.SequenceMatcher(None, given, known).get_matching_blocks()
+    )
+    return len(longer) - alike <= 1 + len(longer) // 8 or (len(shorter) > 2 and shorter in longer)
 
 
 def as_sentence(text: str) -> str:

@@ -58,7 +58,7 @@ class _Course:
 
     def complete(self) -> Run:
         started, total = time.monotonic(), len(self._repeats)
-        at_once = max(1, self._executor.jobs // max(each.fit_threads for each in self._systems))
+        at_once = max(1, self._executor.jobs // max(each.threads for each in self._systems))
         earlier = _published_repeats(self._root)
         for group in batched(self._repeats, at_once):
             if not any(self._takes_part(system, group[0]) for system in self._systems):

@@ -292,6 +292,8 @@ def _explained(
     if isinstance(unknown := first.get("ctx", {}).get("error"), UnknownKeyError):
         if parts and unknown.key in kind.model_fields:
             problem = f"'{unknown.key}' belongs to the whole recipe. Put it above any [table]"
+        elif not parts and unknown.key in System.model_fields.keys() - {"name", "folder"}:
+            problem = f"'{unknown.key}' belongs to one system. Put it in its [[detectors]] table"
         parts.append(unknown.key)
     elif first["type"] not in ("value_error", "missing"):
         problem += f", not {first['input']!r:.60}"

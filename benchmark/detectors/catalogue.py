@@ -21,8 +21,6 @@ class Bundled(NamedTuple):
     times_real_time: float = 1
     """Both are rough, and serve to tell users what a run will cost."""
     is_neural: bool = False
-    threads: int = 1
-    """For training. It is fixed, because sums in another order would give another model."""
     classifies: bool = False
 
 
@@ -34,13 +32,13 @@ BUNDLED = {
     "clap": Bundled("prompted:Clap", "CLAP, from a description with no examples", 0, 40, True),
     "gmm": Bundled("gmm:Gmm", "MFCCs, a positive and a negative GMM per class (Mesaros)", 30, 1400),
     "nmf-baseline": Bundled(
-        "nmf:NmfBaseline", "VQT, NMF with fixed templates (the baseline)", 2, 50
+        "nmf:NmfBaseline", "VQT, NMF with fixed templates (the baseline)", 2, 230
     ),
     "nmf-mld": Bundled(
         "nmf:NmfMld", "VQT, semi-supervised NMF, local dictionaries (Komatsu)", 60, 190
     ),
     "cnmf": Bundled("nmf:ConvolutiveNmf", "mel, sparse convolutive NMF (Giannoulis)", 6, 210),
-    "mfcc-knn": Bundled("exemplars:MfccKnn", "MFCCs, k nearest neighbours (Gutierrez)", 4, 130),
+    "mfcc-knn": Bundled("exemplars:MfccKnn", "MFCCs, k nearest neighbours (Gutierrez)", 4, 260),
     "bark-templates": Bundled(
         "exemplars:BarkTemplates", "Bark, template matching (Pikrakis)", 12, 700
     ),

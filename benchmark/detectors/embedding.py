@@ -81,7 +81,9 @@ def _busy_scenes(
     """Encoding takes the same time however few events there are, so these scenes have many."""
     length = _SCENE_SECONDS * training.sample_rate
     speed = _MOST_CHANGE_OF_SPEED * variety_of(training)
-    for number in range(max(1, round(seconds / _SCENE_SECONDS))):
+    count = max(1, round(seconds / _SCENE_SECONDS))
+    for number in range(count):
+        training.progress(number / count)
         if training.is_recorded and (number % 2 or not (training.backgrounds and training.sounds)):
             audio, events = training.scenes[int(random.integers(len(training.scenes)))]
             start = int(random.integers(max(1, len(audio) - length)))

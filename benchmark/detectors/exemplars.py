@@ -11,6 +11,7 @@ from .background import noise_floor, presence, subtracted
 from .base import Detector, Weights
 from .factorisation import prototypes
 from .features import TINY, Features, band_power, cepstra, smoothed, with_context, with_statistics
+from .neighbours import nearest_neighbours
 from .remixing import GENTLE, Remixer
 
 
@@ -35,12 +36,9 @@ class MfccKnn(Detector):
         }
 
     def score(self, audio: Audio) -> Features:
-        from sklearn.neighbors import NearestNeighbors
-
-        power, known = self._power(audio), self.weights["frames"]
-        search = NearestNeighbors(n_neighbors=min(self.neighbours, len(known)), algorithm="brute")
-        frames = _mfcc_statistics(power) / self.weights["scale"]
-        nearest = search.fit(known).kneighbors(frames, return_distance=False)
+        known = self.weights["frames"]
+        frames = _mfcc_statistics(self._power(audio)) / self.weights["scale"]
+        nearest = nearest_neighbours(frames, known, min(self.neighbours, len(known)))
         return smoothed(self.weights["votes"][nearest].mean(axis=1, dtype=np.float32), 9)
 
     def _power(self, audio: Audio) -> Features:

@@ -1,30 +1,54 @@
 """Non-negative matrix factorisation: spectra [frames, bands] as activations @ dictionary."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .features import Features, with_context
 
 _EPSILON = np.float32(1e-9)
-_FRAMES_AT_ONCE = 512
+_FRAMES_AT_ONCE = 192
+_PLAIN_UPDATES_FIRST, _LONG_STRIDE = 5, 4
 
 
 def normalised(atoms: Features) -> Features:
     return atoms / (atoms.sum(axis=1, keepdims=True) + _EPSILON)
 
 
-def activations(spectra: Features, dictionary: Features, beta: float, iterations: int) -> Features:
-    """Activations of a fixed dictionary, by multiplicative updates under the beta divergence."""
-    blocks = []
+def activations(
+    spectra: Features, dictionary: Features, weights: Features, beta: float, strides: Sequence[int]
+) -> Features:
+    """Activations of a fixed dictionary, by multiplicative updates under the beta divergence.
+
+    Each band counts as many times as its weight says. Each update is raised to the power of its
+    stride, and so does about the work of that many plain ones.
+    """
+    blocks, transposed = [], np.ascontiguousarray((dictionary * weights).T)
     for start in range(0, len(spectra), _FRAMES_AT_ONCE):
         block = spectra[start : start + _FRAMES_AT_ONCE]
-        gains = _initial(block, len(dictionary))
-        for _ in range(iterations):
-            model = gains @ dictionary + np.float32(1e-6)
-            weight = np.exp(np.float32(beta - 1) * np.log(model))
-            gains *= (block * weight / model) @ dictionary.T / (weight @ dictionary.T + _EPSILON)
+        gains = _initial(block * weights, len(dictionary))
+        # The update's numerator and denominator, stacked so that one product gives both.
+        both: Features = np.empty((2, *block.shape), np.float32)
+        above, below = both[0, :], both[1, :]
+        for stride in strides:
+            model = gains @ dictionary
+            model += np.float32(1e-6)
+            np.power(model, np.float32(beta - 2), out=below)
+            np.multiply(below, block, out=above)
+            below *= model
+            rise, fall = np.split(both.reshape(2 * len(block), -1) @ transposed, 2)
+            rise /= fall + _EPSILON
+            for _ in range(stride):
+                gains *= rise
             np.maximum(gains, _EPSILON, out=gains)
         blocks.append(gains)
     return np.concatenate(blocks)
+
+
+def long_strides(iterations: int) -> list[int]:
+    """Strides that add up to `iterations`. A plain update after each long one keeps them stable."""
+    pairs = max(0, iterations - _PLAIN_UPDATES_FIRST) // (_LONG_STRIDE + 1)
+    return [1] * (iterations - pairs * (_LONG_STRIDE + 1)) + [_LONG_STRIDE, 1] * pairs
 
 
 def semi_supervised(

@@ -12,7 +12,6 @@ from scipy.ndimage import correlate1d, uniform_filter1d
 
 from ...common.audio import resample
 from ...common.units import Audio, Hertz, Samples, Seconds, to_samples
-from .sharing import shared
 
 Features: TypeAlias = NDArray[Any]
 """float32 throughout, which halves the time and the memory."""
@@ -43,7 +42,6 @@ def frames(audio: Audio, length: Samples, hop: Samples) -> Features:
     return sliding_window_view(padded, length)[::hop][:count]
 
 
-@shared
 def band_power(
     audio: Audio,
     sample_rate: int,
@@ -65,7 +63,6 @@ def band_power(
     return power
 
 
-@shared
 def vqt(
     audio: Audio,
     sample_rate: int,
@@ -78,20 +75,28 @@ def vqt(
     Each octave is a matrix product with its time-domain kernels, at a rate just high enough.
     """
     count = max(1, int(np.ceil(len(audio) / sample_rate / _VQT_HOP - 1e-9)))
-    centres = lowest * 2 ** (np.arange(12 * bins_per_octave) / bins_per_octave)
-    centres = centres[centres < min(sample_rate / 3, 15_000)]
-    alpha = 2 ** (1 / bins_per_octave) - 2 ** (-1 / bins_per_octave)
+    centres, bandwidths = vqt_bins(sample_rate, bins_per_octave, gamma, lowest)
     octaves, rate = [], sample_rate
     for start in reversed(range(0, len(centres), bins_per_octave)):
         octave = centres[start : start + bins_per_octave]
         hop = 2 * int(np.ceil(1.5 * (octave[-1] + 2 * gamma) * _VQT_HOP))
         needed = round(hop / _VQT_HOP)
         audio, rate = resample(audio, rate, needed), needed
-        kernels = _kernels(tuple(octave), tuple(alpha * octave + gamma), rate)
+        kernels = _kernels(tuple(octave), tuple(bandwidths[start : start + bins_per_octave]), rate)
         view = frames(np.pad(audio, (0, hop)), len(kernels), hop)[:count]
         parts = np.ascontiguousarray(view) @ kernels
         octaves.append(np.sqrt(parts[:, : len(octave)] ** 2 + parts[:, len(octave) :] ** 2))
     return np.concatenate(octaves[::-1], axis=1)
+
+
+def vqt_bins(
+    sample_rate: int, bins_per_octave: int = 60, gamma: Hertz = 30, lowest: Hertz = 27.5
+) -> tuple[Features, Features]:
+    """The centre frequency and the bandwidth of each bin."""
+    centres = lowest * 2 ** (np.arange(12 * bins_per_octave) / bins_per_octave)
+    centres = centres[centres < min(sample_rate / 3, 15_000)]
+    alpha = 2 ** (1 / bins_per_octave) - 2 ** (-1 / bins_per_octave)
+    return centres, alpha * centres + gamma
 
 
 def cepstra(power: Features, count: int = 20) -> Features:

@@ -74,7 +74,8 @@ class NetworkDetector(Detector):
         steps, optimisers = self.steps_for(training), self.optimisers(network, device)
         rate = partial(_share_of_rate, steps)
         schedules = [torch.optim.lr_scheduler.LambdaLR(each, rate) for each in optimisers]
-        for _ in range(steps):
+        for step in range(steps):
+            training.progress(step / steps)
             inputs, targets = (torch.from_numpy(array).to(device) for array in batch())
             with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
                 logits = network(inputs)

@@ -11,9 +11,18 @@ from ...common.units import Audio, Seconds
 from ..training import Training
 from .background import noise_floor, presence, quiet_frames
 from .base import Detector, Weights
-from .factorisation import activations, convolutive, normalised, prototypes, semi_supervised
-from .features import TINY, Features, band_power, pooled, smoothed, vqt, with_context
+from .factorisation import (
+    activations,
+    convolutive,
+    long_strides,
+    normalised,
+    prototypes,
+    semi_supervised,
+)
+from .features import TINY, Features, band_power, pooled, smoothed, vqt, vqt_bins, with_context
 from .remixing import Remixer, Variation
+
+_MOST_BINS_MERGED = 8
 
 
 @dataclass(kw_only=True)
@@ -23,6 +32,8 @@ class NmfBaseline(Detector):
     beta: float = 0.6
     iterations: int = 30
     polyphony: int = 5
+    shortcuts: bool = True
+    """Whether to merge the bins that overlap most, and to take longer strides in the updates."""
 
     @property
     def decoding(self) -> Mapping[str, Sequence[float]]:
@@ -33,17 +44,34 @@ class NmfBaseline(Detector):
         return 0.01
 
     def learn(self, training: Training) -> Weights:
-        sounds = [(vqt(audio, self.sample_rate), label) for audio, label in training.sounds]
-        return self.dictionary([(normalised(s.mean(axis=0)[None]), label) for s, label in sounds])
+        merges = {"merged_bins": _overlapping_bins(self.sample_rate)} if self.shortcuts else {}
+        self.weights = merges
+        atoms = []
+        for audio, label in training.sounds:
+            spectra, sizes = self._spectra(audio)
+            mean = spectra.mean(axis=0, keepdims=True)
+            atoms.append((mean / (mean @ sizes + TINY), label))
+        return self.dictionary(atoms) | merges
 
     def score(self, audio: Audio) -> Features:
-        spectra = vqt(audio, self.sample_rate)
+        spectra, sizes = self._spectra(audio)
         # One threshold must serve recordings of any level.
-        spectra = spectra / (np.median(spectra.sum(axis=1)) + TINY)
-        gains = activations(spectra, self.weights["atoms"], self.beta, self.iterations)
+        spectra /= np.median(spectra @ sizes) + TINY
+        # The weights decide, since a model of 0.1.0 has no such setting and took no shortcuts.
+        has_shortcuts = "merged_bins" in self.weights
+        strides = long_strides(self.iterations) if has_shortcuts else [1] * self.iterations
+        gains = activations(spectra, self.weights["atoms"], sizes, self.beta, strides)
         scores = gains @ self.weights["classes"]
         ranks = np.argsort(np.argsort(-scores, axis=1), axis=1)
         return np.log1p(scores * (ranks < self.polyphony))
+
+    def _spectra(self, audio: Audio) -> tuple[Features, Features]:
+        """The spectra, and for how many bins of the VQT each of their bands stands."""
+        spectra = vqt(audio, self.sample_rate)
+        if (sizes := self.weights.get("merged_bins")) is None:
+            return spectra, np.ones(spectra.shape[1], np.float32)
+        means = np.repeat(np.diag(1 / sizes), sizes, axis=0)
+        return spectra @ means.astype(np.float32), sizes.astype(np.float32)
 
 
 @dataclass(kw_only=True)
@@ -136,6 +164,13 @@ class ConvolutiveNmf(Detector):
 
     def _power(self, audio: Audio) -> Features:
         return band_power(audio, self.sample_rate)
+
+
+def _overlapping_bins(sample_rate: int) -> Features:
+    """The sizes of groups of neighbouring VQT bins that together are about one bandwidth wide."""
+    centres, bandwidths = vqt_bins(sample_rate)
+    widths = np.maximum(np.gradient(centres) / bandwidths, 1 / _MOST_BINS_MERGED)
+    return np.unique(np.cumsum(widths).astype(int), return_counts=True)[1]
 
 
 def _at_unit_level(spectra: Features) -> Features:

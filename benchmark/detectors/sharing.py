@@ -1,4 +1,7 @@
-"""Features that several systems of a run use are computed once, and passed on through files."""
+"""A pretrained encoder's features are computed once for all fits, and passed on through files.
+
+Spectra are not shared, since hashing and reading the audio costs half as much as computing them.
+"""
 
 import hashlib
 import inspect
@@ -19,6 +22,7 @@ Transform = TypeVar("Transform", bound=Callable[..., Any])
 
 _SHORTEST_SECONDS = 4
 _LONGEST_WAIT = 20
+_MOST_BYTES = 1_000_000_000
 _DISK_TO_LEAVE = 5_000_000_000
 
 
@@ -41,11 +45,11 @@ def shared(transform: Transform) -> Transform:
         content = hashlib.sha256(np.ascontiguousarray(audio).data).hexdigest()
         call = inspect.signature(transform).bind(content, sample_rate, *arguments, **settings)
         call.apply_defaults()
-        path = folder / digest(transform.__module__, transform.__name__, call.arguments)
+        path = folder / f"{digest(transform.__module__, transform.__name__, call.arguments)}.npz"
         # Whoever can make the partial file computes the features, and the others wait for them.
         partial, deadline = path.with_suffix(".part"), started + _LONGEST_WAIT
         while not path.exists() and time.perf_counter() < deadline:
-            if shutil.disk_usage(folder).free < _DISK_TO_LEAVE:
+            if _is_full(folder):
                 break
             with suppress(FileExistsError), partial.open("xb") as file:
                 started = time.perf_counter()
@@ -63,3 +67,8 @@ def shared(transform: Transform) -> Transform:
         return features
 
     return cast(Transform, through_store)
+
+
+def _is_full(folder: Path) -> bool:
+    size = sum(path.stat().st_size for path in folder.glob("*.npz"))
+    return size >= _MOST_BYTES or shutil.disk_usage(folder).free < _DISK_TO_LEAVE

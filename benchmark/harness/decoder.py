@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,7 @@ CANDIDATES: dict[str, Sequence[float]] = {
 
 _USUAL_TOLERANCES, _USUAL_GOALS = Tolerances(), Goals()
 _ROUNDS = 2
+_MOST_SCORES_RANKED = 10_000_000
 _LEAST_GAIN = 0.002
 _PLATEAU = 0.99
 _GOOD_ENOUGH = 0.9
@@ -87,7 +88,7 @@ def tune(
     aim = Aim(kind, tolerances, goals)
     reference = _reference(references, labels)
     grid, floor = _threshold_grid(scores, reference)
-    stack = cache(lambda median: _Stack(scores, labels, median))
+    stack = lru_cache(maxsize=1)(lambda median: _Stack(scores, labels, median))
 
     @cache
     def runs(median: Seconds, hysteresis: float) -> list[EventTable]:
@@ -215,7 +216,8 @@ def _threshold_grid(
     Some go by rank, around the share of frames that are truly active. The rest are evenly spaced,
     for the empty middle between scores that are all near 0 or 1.
     """
-    values = np.concatenate([each.values.ravel() for each in scores])
+    step = 1 + sum(each.values.size for each in scores) // _MOST_SCORES_RANKED
+    values = np.concatenate([each.values[::step].ravel() for each in scores])
     seconds = sum(each.values.size * each.hop for each in scores)
     active = min(0.5, max(float((reference.offset - reference.onset).sum()) / seconds, 1e-5))
     shares = np.minimum(active * np.geomspace(0.04, 6, 16), 0.9)

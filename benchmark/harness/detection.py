@@ -14,6 +14,7 @@ from ...common.runtime.progress import log, progress
 from ...common.units import Seconds
 from .clips import AnyClip
 from .process import supervisor
+from .process.fit_progress import fits_under_way
 from .process.job import Job, Outcome, fingerprints_of, places_of
 from .store.answers import stored_answers
 from .store.fits import digest_of_state
@@ -108,9 +109,10 @@ class Detection:
 
     def _fit(self, due: list[Attempt]) -> None:
         def needs(attempt: Attempt) -> tuple[bool, int]:
-            return attempt.uses_gpu, attempt.system.fit_threads
+            return attempt.uses_gpu, attempt.system.threads
 
-        with progress("Fitting systems", len(due)) as advance:
+        details = partial(fits_under_way, {attempt.conditions.scratch for attempt in due})
+        with progress("Fitting systems", len(due), details) as advance:
             for (on_gpu, threads), group in groupby(sorted(due, key=needs, reverse=True), needs):
                 ahead = len(due) if threads == 1 else max(1, self._executor.jobs // threads)
                 jobs = ((attempt, self._fitting_job(attempt)) for attempt in group)

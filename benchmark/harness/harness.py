@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ...common.errors import SedbenchError
@@ -23,7 +24,7 @@ from .results import Results
 from .store.answer_index import write_answer_index
 from .store.answers import keep_only
 from .sweeps import check_choosable, chosen_attempt
-from .systems.bundled_kinds import Bundled, SavedModel
+from .systems.bundled_kinds import SavedModel
 from .systems.outside_kinds import FinishedOutputs
 from .systems.system import System
 from .trials import Attempt, Trial
@@ -68,7 +69,6 @@ class Harness:
             output=output.path,
             classifies=aim.metric == "accuracy",
             trust=trust,
-            shares_features=sum(isinstance(each.kind, Bundled) for each in self._running) > 1,
             isolates_detectors=executor.isolates_detectors,
         )
         self._finished: list[Attempt] = []
@@ -127,6 +127,8 @@ class Harness:
                 refuse_outputs_of_other_audio(system.kind.path, _clips(trials))
             if system.sweep:
                 check_choosable(system, trials)
+        encoders = sum(each.spec == "embedding" for each in self._running)
+        self._conditions = replace(self._conditions, shares_features=encoders * len(trials) > 1)
         self._files.check(
             self._attempts(
                 [s for s in self._systems if not isinstance(s.kind, FinishedOutputs)], trials

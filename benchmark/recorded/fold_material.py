@@ -1,6 +1,7 @@
 """A training fold's recordings as the material that detectors and classifiers learn from."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -91,10 +92,11 @@ def _clearest_events(recordings: Sequence[Recording], seed: int) -> list[tuple[C
     shortest, longest = _EXCERPT_SECONDS[0] / slowdown, _EXCERPT_SECONDS[1]
     classes: dict[str, list[tuple[int, Clip, Event]]] = defaultdict(list)
     for clip, events, *_ in recordings:
+        onsets, offsets = sorted(e.onset for e in events), sorted(e.offset for e in events)
         for onset, offset, label in events:
             if onset + shortest <= clip.duration:
                 offset = min(max(offset, onset + shortest), onset + longest)
-                overlaps = sum(other.onset < offset and other.offset > onset for other in events)
+                overlaps = bisect_left(onsets, offset) - bisect_right(offsets, onset)
                 classes[label].append((overlaps, clip, Event(onset, offset, label)))
     return [
         (clip, event)

@@ -27,6 +27,12 @@ THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# Threads that spin while they wait take the cores that the threads they wait for need.
+_SLEEPING_THREADS = {
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "KMP_BLOCKTIME": "0",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+}
 # Unlike multiprocessing, this neither forks nor imports the user's main script again.
 _BOOTSTRAP = (
     "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); "
@@ -55,7 +61,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if log else None,
-            env=os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)),
+            env=_SLEEPING_THREADS | os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)),
             # In a group of its own it gets no Ctrl-C, which is for the parent to act on.
             start_new_session=True,
             creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if sys.platform == "win32" else 0,

@@ -21,8 +21,9 @@ class Conditions:
     output: Path
     classifies: bool
     trust: Trust
-    shares_features: bool
     isolates_detectors: bool
+    shares_features: bool = False
+    """Whether several fits will use a pretrained encoder on the same audio."""
 
     @property
     def store(self) -> FitStore:
@@ -54,7 +55,7 @@ class Job:
 
     @property
     def threads(self) -> int:
-        return 1 if self.fit else self.system.fit_threads
+        return 1 if self.fit else self.system.threads
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Outcome:
 def fingerprints_of(system: System, seed: int, classifies: bool) -> dict[str, str]:
     """All that a fit depends on, but for its material and the files that it reads."""
     return system.kind.fingerprints() | {
-        "its threads": str(system.fit_threads),
+        "its threads": str(system.threads),
         "the seed": str(seed),
         "the task": "classification" if classifies else "detection",
     }

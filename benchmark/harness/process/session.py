@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -34,7 +35,9 @@ from ..store.fits import OWN_STATE, PICKLE, Fit, digest_of_state, sizes_in
 from ..systems.bundled_kinds import Bundled, SavedModel
 from ..systems.kind import MistakeError
 from ..systems.saved_models import load_model, save_model
+from ..systems.system import System
 from .answering import Part, answer_in_batches
+from .fit_progress import noting_progress
 from .job import Job, fingerprints_of, places_of
 from .recorder import Recorder
 from .state import StateKeeper
@@ -191,8 +194,11 @@ class Session:
         training = self._job.material.training()
         training = training.at(Traits(self._detector).sample_rate or training.sample_rate)
         started = _clock()
-        with self._recorder.watching():
-            self._detector.fit(training)
+        with (
+            noting_progress(self._job.conditions.scratch, self._job.name) as progress,
+            self._recorder.watching(),
+        ):
+            self._detector.fit(replace(training, progress=progress))
         return _clock() - started
 
     def _save(self, folder: Path) -> bool:
@@ -284,7 +290,10 @@ def _check_settings(settings: Mapping[str, Any], factory: Any) -> None:
     parameters = inspect.signature(factory).parameters if factory else {}
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     if not takes_any and (unknown := sorted(settings.keys() - parameters.keys())):
-        raise MistakeError(f"it has no setting '{unknown[0]}'.{suggestion(unknown[0], parameters)}")
+        hint = suggestion(unknown[0], parameters)
+        if unknown[0] in System.model_fields:
+            hint = " That is a key of the system itself, so put it beside `settings`."
+        raise MistakeError(f"it has no setting '{unknown[0]}'.{hint}")
 
 
 def _clock() -> Seconds:

@@ -20,10 +20,6 @@ class Bundled(Kind):
     runs_code = False
     is_stateless = True
 
-    @property
-    def threads(self) -> int:
-        return BUNDLED[self.target].threads
-
     def check(self, classifies: bool) -> None:
         if BUNDLED[self.target].classifies != classifies:
             task = "detects events" if classifies else "classifies whole recordings"

@@ -37,10 +37,6 @@ class Kind(ABC):
         return self.folder / Path(self.target).expanduser()
 
     @property
-    def threads(self) -> int:
-        return 1
-
-    @property
     def module(self) -> ModuleType | None:
         """Once it is loaded, the user's module, whose variables belong to the detector's state."""
         return None

@@ -45,7 +45,7 @@ class System(Table):
     smoothing: Smoothing | None = None
     time_limit: float | None = Field(None, gt=0)
     fit_time_limit: float | None = Field(None, gt=0)
-    threads: int | None = Field(None, ge=1, le=1024)
+    threads: int = Field(1, ge=1, le=1024)
     memorises: bool | None = None
     folder: Path
     """Where the paths in its spec and settings start from."""
@@ -142,7 +142,3 @@ class System(Table):
     @property
     def file_name(self) -> str:
         return safe_name(self.name)
-
-    @property
-    def fit_threads(self) -> int:
-        return self.threads or self.kind.threads

@@ -4,8 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import accumulate, takewhile
+from functools import partial
+from itertools import chain
 from statistics import fmean
 
 from ..common.audio import resample
@@ -17,7 +17,7 @@ from ..simulator.library.materials import Side
 from ..simulator.library.sounds import LibraryFile
 from ..simulator.library.source_audio import read_sound
 from ..simulator.render.gains import measured_ebr
-from ..simulator.scene import Sound
+from ..simulator.scene import Scene, Sound
 from ..simulator.split.items import Item
 from ..simulator.split.splitter import split
 from ..simulator.stream import Stream
@@ -81,10 +81,8 @@ class SimulatedMaterial(Material):
         self.fingerprints["the recipe's replications.dev"] = digest(self._replications)
 
     def training(self) -> Training:
-        scenes, development = (
-            self._stream("training", self._side.sounds, self._least_events),
-            self._development,
-        )
+        scenes, _ = self._drawn("training", self._side.sounds, self._least_events)
+        development, _ = self._development(least_seconds=0)
         samples = map(development.scene, range(min(len(development), _SCENES_TO_SAMPLE)))
         ebrs = [ebr for scene in samples if (ebr := measured_ebr(scene)) is not None]
         sounds = [file.sound for file in self._side.sounds]
@@ -103,11 +101,8 @@ class SimulatedMaterial(Material):
         )
 
     def development(self) -> list[tuple[AnyClip, list[Event]]]:
-        seconds = min(self._least_tuning_seconds, _MOST_TUNING_SECONDS)
-        needed = math.ceil(seconds / self._development.draft(0).duration)
-        scenes = _within_the_cap(self._development.resized(max(len(self._development), needed)))
+        scenes, drafts = self._development(self._least_tuning_seconds)
         key = digest(self.fingerprints, [file.sound for file in self._development_sounds])
-        drafts = map(scenes.draft, range(len(scenes)))
         return [
             (
                 _SceneClip(scenes, index, f"{key} {index}", draft.duration, self.sample_rate),
@@ -132,22 +127,35 @@ class SimulatedMaterial(Material):
         kept = replace(self._side, sounds=part(0))
         return SimulatedMaterial(kept, part(1), self._seed, self._least_tuning_seconds)
 
-    @cached_property
-    def _development(self) -> Stream:
-        events = min(self._least_events, _ENOUGH_EVENTS_FOR_TUNING)
-        return self._stream("dev", self._development_sounds, events)
-
     @property
     def _least_events(self) -> int:
         """A recipe with few conditions still has to show each class often enough."""
         return _LEAST_EVENTS_PER_CLASS * len(self.labels)
 
-    def _stream(self, name: str, sounds: Sequence[LibraryFile], least_events: int) -> Stream:
+    def _development(self, least_seconds: Seconds) -> tuple[Stream, list[Scene]]:
+        events = min(self._least_events, _ENOUGH_EVENTS_FOR_TUNING)
+        return self._drawn("dev", self._development_sounds, events, least_seconds)
+
+    def _drawn(
+        self,
+        name: str,
+        sounds: Sequence[LibraryFile],
+        least_events: int,
+        least_seconds: Seconds = 0,
+    ) -> tuple[Stream, list[Scene]]:
+        """Scenes with their drafts: as many as the recipe and the needs ask for, up to the cap."""
         scenes = Stream(Split(name, replace(self._side, sounds=sounds), self._replications))
         first = [scenes.draft(index) for index in range(min(len(scenes), _SCENES_TO_SAMPLE))]
-        events = max(1, fmean(len(scene.events) for scene in first))
-        least = math.ceil(least_events / events)
-        return _within_the_cap(scenes.resized(max(len(scenes), least)))
+        events_each = max(1, fmean(len(scene.events) for scene in first))
+        needs = least_events / events_each, least_seconds / first[0].duration
+        scenes = scenes.resized(max(len(scenes), *map(math.ceil, needs)))
+        drafts, seconds = [], 0.0
+        for draft in chain(first, map(scenes.draft, range(len(first), len(scenes)))):
+            seconds += draft.duration
+            if drafts and seconds > _MOST_TUNING_SECONDS:
+                break
+            drafts.append(draft)
+        return scenes.resized(len(drafts)), drafts
 
 
 @dataclass(frozen=True)
@@ -163,13 +171,6 @@ class _SceneClip:
         end = None if stop is None else to_samples(stop, self.sample_rate)
         audio = self.scenes[self.index].audio[start * self.sample_rate : end]
         return resample(audio, self.sample_rate, sample_rate)
-
-
-def _within_the_cap(scenes: Stream) -> Stream:
-    """As many of the scenes as fit into the time allowed, and at least one."""
-    seconds = accumulate(scenes.draft(index).duration for index in range(len(scenes)))
-    count = sum(1 for _ in takewhile(lambda total: total <= _MOST_TUNING_SECONDS, seconds))
-    return scenes.resized(max(1, count))
 
 
 def _audio(sample_rate: int, sound: Sound) -> Audio:

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -53,10 +53,12 @@ class EventTable:
         """Gather each file's (onset, offset, label) rows, and check them."""
         try:
             per_file = [list(rows) for rows in events.values()]
-            rows = [row for of_file in per_file for row in of_file]
-            onset = np.array([onset for onset, _, _ in rows], float)
-            offset = np.array([row[1] for row in rows], float)
-            labels, label = factorise([row[2] for row in rows])
+            rows = list(chain.from_iterable(per_file))
+            if wrong := set(map(len, rows)) - {3}:
+                raise ValueError(f"a row has {min(wrong)} values")
+            cells = list(chain.from_iterable(rows))
+            onset, offset = np.array(cells[0::3], float), np.array(cells[1::3], float)
+            labels, label = factorise(cells[2::3])
             if onset.ndim != 1 or offset.ndim != 1:
                 raise ValueError("a time is not one number")
         except (TypeError, ValueError, KeyError) as error:

@@ -236,8 +236,13 @@ def version(package: str = "sedbench") -> str:
 @cache
 def code_digest() -> str:
     """Changes with any of sedbench's code that makes scenes, detections or scores."""
-    folders = (SOURCE_FOLDER / name for name in ("common", "simulator", "benchmark"))
-    return digest([file_digest(path) for f in folders for path in sorted(f.rglob("*.py"))])
+    return digest(
+        [folder_digest(SOURCE_FOLDER / name) for name in ("common", "simulator", "benchmark")]
+    )
+
+
+def folder_digest(folder: Path) -> str:
+    return digest([file_digest(path) for _, path in visible_files(folder)])
 
 
 def cache_folder() -> Path:

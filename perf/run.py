@@ -15,6 +15,7 @@ import simulation
 import studies
 import twins
 import viewer
+import whole_studies
 from timing import real_sounds
 
 
@@ -50,6 +51,7 @@ PARTS = {
         scale.long_recording(real_sounds(data)),
     ),
     "studies": lambda peers, data: studies.measure(data),
+    "runs": lambda peers, data: whole_studies.measure(data),
     "viewer": lambda peers, data: viewer.measure(data),
     "twins": lambda peers, data: twins.measure(data),
 }

@@ -1,46 +1,24 @@
 """`analyze`: from a score table to a report."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...common.errors import SedbenchError, counted
-from ...common.files import PathLike
+from ...common.errors import SedbenchError
+from ...common.files import PathLike, code_digest, digest, folder_digest, version, write_bytes
 from ...common.runtime.output import OutputFolder
 from ..comparison import Comparison, compare
-from ..inputs.matches import Matches
 from ..inputs.run_folder import RunFolder
 from ..inputs.sources import Opened, Source
-from ..statistics.anova import Effect
-from ..statistics.estimates import Pair
 from ..verdict import Check, check_system, verdict
-from . import export, results, totals
-from .advice import advice_on_size
+from .agreement import agreement_sentences
 from .cautions import caveats, warnings
-from .classes import classes
-from .delays import delays
-from .distractors import distractors
-from .document import Blocks, Heading, Section
-from .false_alarms import false_alarms
-from .glossary import with_explanations
-from .latex import latex_paragraph
-from .listening import listening
-from .methods import methods
-from .paper import paper_analysis
-from .plotting import house_style
-from .real_recordings import agreement_sentences, real_recordings
 from .result_tables import (
-    effect_rows,
-    estimate_families,
-    level_pair_rows,
-    mean_rows,
-    pair_rows,
     ranking_table,
 )
-from .summary import summary
-from .sweeps import sweeps
+
+_STEP = "report:"
 
 
 @dataclass(frozen=True)
@@ -113,9 +91,11 @@ def analyze(
     if margin and check is None:
         raise SedbenchError("A margin needs a system to check. Name it with --check.")
     checked = None if check is None else check_system(comparison, check, margin)
-    files = _files(comparison, difference, checked, audio)
+    from .contents import report_files
+
+    files = report_files(comparison, difference, checked, audio)
     with OutputFolder(output, "analyze") as folder:
-        export.write_files(folder, files)
+        _write_files(folder, files)
     return Report(folder.path / "index.html", comparison, checked)
 
 
@@ -126,9 +106,14 @@ def publish_with_report(repeats: Sequence[OutputFolder]) -> Report:
     table = run.folders[0].table("scores.csv", as_written=True)
     assert table is not None
     comparison = compare(Opened(table, run))
-    files = _files(comparison)
+    software = folder_digest(Path(__file__).parent.parent), code_digest(), version("matplotlib")
+    inputs = digest(software, [repeat.digest_of_tables() for repeat in repeats])
     with OutputFolder(root / "report", "analyze") as folder:
-        export.write_files(folder, files)
+        names = folder.recall(f"{_STEP}index.html", inputs)
+        if not (names and all(folder.recall(_STEP + name, inputs) for name in names)):
+            from .contents import report_files  # matplotlib is slow to import
+
+            _write_files(folder, report_files(comparison), inputs)
         for repeat in reversed(repeats):  # the first one's run.json lists the others
             repeat.publish()
     for published in run.folders:
@@ -136,75 +121,12 @@ def publish_with_report(repeats: Sequence[OutputFolder]) -> Report:
     return Report(folder.path / "index.html", comparison)
 
 
-def _files(
-    comparison: Comparison,
-    difference: float | None = None,
-    check: Check | None = None,
-    audio: PathLike | None = None,
-) -> dict[str, bytes]:
-    with house_style():
-        difference = difference or comparison.metric.usual_difference
-        sections = _sections(comparison, difference, check, audio)
-    table, paragraph = comparison.scores, methods(comparison)
-    title = f"{counted(len(table.systems), 'system')} on {counted(len(table.scene), 'scene')}"
-    files = _statistics(comparison) | dict(export.attachments(sections))
-    files["methods.txt"] = f"{paragraph}\n".encode()
-    files["methods.tex"] = latex_paragraph(paragraph).encode()
-    files["verdict.json"] = f"{json.dumps(verdict(comparison, check), indent=2)}\n".encode()
-    cautions, sections = with_explanations(warnings(comparison), sections)
-    files["index.html"] = export.page(
-        files,
-        title=title,
-        metric=table.metric,
-        synthetic=comparison.run.info.synthetic,
-        warnings=cautions,
-        sections=sections,
+def _write_files(output: OutputFolder, files: Mapping[str, bytes], inputs: str = "") -> None:
+    """Replace the report in a folder, which may also be that of its run."""
+    root = output.claim({_STEP + name: [name] for name in files})
+    for name, content in files.items():
+        write_bytes(root / name, content)
+    output.record(
+        (_STEP + name, inputs, list(files) if name == "index.html" else True) for name in files
     )
-    return files
-
-
-def _sections(
-    comparison: Comparison, difference: float, check: Check | None, audio: PathLike | None
-) -> list[Section]:
-    scores, advice = comparison.scores, advice_on_size(comparison, difference)
-    table = comparison.run.table("matches.csv", scores.systems, every_repeat=False)
-    matches = Matches.read(table, scores) if table else None
-    contents = [
-        ("summary", "Summary", summary(comparison, advice, check, matches)),
-        ("real", "Real recordings", _real(comparison)),
-        ("scores", "Scores", results.means(comparison)),
-        ("pairs", "Pairs", results.pairs(comparison, advice)),
-        ("sweeps", "Swept settings", sweeps(comparison)),
-        ("classes", "Classes", classes(comparison, matches)),
-        ("alarms", "False alarms", false_alarms(comparison)),
-        ("delay", "Delay", delays(comparison, matches)),
-        ("distractors", "Distractors", distractors(comparison)),
-        ("errors", "What went wrong", listening(comparison, matches, audio)),
-        ("pooled", "Pooled metrics", totals.pooled(comparison)),
-        ("cost", "Cost", totals.cost(comparison)),
-        ("anova", "ANOVA", results.variance(comparison)),
-        ("paper", "The analysis of Lafay et al.", paper_analysis(comparison)),
-        ("methods", "Methods", [methods(comparison)]),
-    ]
-    sections = [Section(anchor, title, list(blocks)) for anchor, title, blocks in contents]
-    return [section for section in sections if section.blocks]
-
-
-def _real(comparison: Comparison) -> Blocks:
-    yield from real_recordings(comparison)
-    if comparison.real and (blocks := list(false_alarms(comparison.real, "real_"))):
-        yield Heading("False alarms in the real recordings")
-        yield from blocks
-
-
-def _statistics(comparison: Comparison) -> dict[str, bytes]:
-    """Every number of every design, for scripts. The first two files are always there."""
-    designs = list(comparison.designs or ())
-    families = estimate_families(comparison)
-    pairs = [row for family in families for row in pair_rows(*family)]
-    files = {
-        "anova.csv": export.csv_file(effect_rows(designs), ("design", *Effect._fields)),
-        "posthoc.csv": export.csv_file(pairs, ("design", "by", "level", *Pair._fields)),
-    }
-    optional = {"means.csv": mean_rows(families), "posthoc_levels.csv": level_pair_rows(designs)}
-    return files | {name: export.csv_file(rows) for name, rows in optional.items() if rows}
+    output.remove(output.leftovers(_STEP))

@@ -10,13 +10,10 @@ from pathlib import Path, PurePosixPath
 
 import jinja2
 
-from ...common.files import write_bytes
 from ...common.formats.csv_files import write_rows
-from ...common.runtime.output import OutputFolder
 from .document import Picture, Row, Section, Table
 from .latex import latex_parts
 
-_STEP = "report:"
 _LARGEST_UNPACKED = 150_000
 _TYPES = {
     ".csv": "text/csv",
@@ -79,11 +76,3 @@ def attachments(sections: Sequence[Section]) -> Iterator[tuple[str, bytes]]:
             yield f"tables/{block.name}.csv", csv_file(block.rows)
             latex = _templates.get_template("table.tex.j2").render(latex_parts(block))
             yield f"tables/{block.name}.tex", latex.encode()
-
-
-def write_files(output: OutputFolder, files: Mapping[str, bytes]) -> None:
-    """Replace the report in a folder, which may also be that of its run."""
-    root = output.claim({_STEP + name: [name] for name in files})
-    for name, content in files.items():
-        write_bytes(root / name, content)
-    output.remove(output.leftovers(_STEP))

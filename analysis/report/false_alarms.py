@@ -11,8 +11,6 @@ from ...common.runtime.progress import rough_time
 from ..comparison import Comparison
 from ..tradeoffs import Figure, Tradeoffs
 from .document import Blocks, Row, Table
-from .figures import tradeoff_figure
-from .plotting import picture
 from .wording import fixed
 
 _MOST_CLASSES_DRAWN = 12
@@ -142,4 +140,8 @@ def _curves(comparison: Comparison, prefix: str) -> Blocks:
     caption += " This is the first repeat." * comparison.is_repeated
     if len(labels) > len(curves):
         caption += f" Only {len(curves)} classes are drawn. tradeoff_curves.csv has them all."
+    # The warnings above are needed without a report too, and matplotlib is slow to import.
+    from .figures import tradeoff_figure
+    from .plotting import picture
+
     yield picture(f"{prefix}precision_recall", caption, tradeoff_figure(comparison.ranked, curves))

@@ -9,12 +9,12 @@ from ..statistics.estimates import Pair
 from ..statistics.ranking import friedman
 from ..verdict import Check
 from .advice import Advice
+from .agreement import agreement_sentences
 from .cautions import caveats, scope
 from .claims import factor_claims, thresholds
 from .classes import weakest_class
 from .conditions import losses_at_a_glance
 from .document import Blocks, Heading
-from .real_recordings import agreement_sentences
 from .result_tables import ranking_table
 from .thresholds import range_sentence
 from .wording import f_test, joined, lead, p_value, statistic

@@ -1,6 +1,7 @@
 from .aim import Aim as Aim
 from .clips import Clip as Clip
 from .clips import read_clips as read_clips
+from .clips import recalled_clips as recalled_clips
 from .harness import Harness as Harness
 from .results import DetectorError as DetectorError
 from .results import Failure as Failure

@@ -7,11 +7,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...common.audio import AudioError, audio_info, read_audio, report_truncated
-from ...common.files import digest, file_digest
+from ...common.files import code_digest, digest, file_digest
 from ...common.runtime.executor import Executor, batched
+from ...common.runtime.output import OutputFolder
 from ...common.units import Audio, Seconds, to_samples
+from .store.dependencies import stamp_of
 
 _CLIPS_PER_TASK = 256
+_STEP = "hashes of the test audio"
 
 
 class AnyClip(Protocol):
@@ -75,6 +78,26 @@ def read_clips(
             else:
                 broken.append(str(clip))
     report_truncated([clip.path for clip in clips if clip.is_truncated])
+    return clips
+
+
+def recalled_clips(
+    paths: Mapping[str, str], executor: Executor, output: OutputFolder
+) -> list[Clip]:
+    """As `read_clips`, but files that are untouched since the last command are not hashed again."""
+    stamps = digest(code_digest(), [(name, path, stamp_of(path)) for name, path in paths.items()])
+    if (known := output.recall(_STEP, stamps)) is not None:
+        clips = [
+            Clip(name, path, *facts[:3], is_truncated=facts[3])
+            for (name, path), facts in zip(paths.items(), known)
+        ]
+        report_truncated([clip.path for clip in clips if clip.is_truncated])
+        return clips
+    clips = read_clips(paths, executor)
+    output.claim({_STEP: []})
+    output.record(
+        [(_STEP, stamps, [(c.sha256, c.sample_rate, c.duration, c.is_truncated) for c in clips])]
+    )
     return clips
 
 

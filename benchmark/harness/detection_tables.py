@@ -55,7 +55,8 @@ class DetectionTables:
         inputs = digest(code_digest(), made_from)
         if not self._output.recall(_DETECTIONS, inputs):
             rows = ((*key, *row) for key, own in self._rows_by_file(()) for row in own)
-            write_csv(self._output.file(_DETECTIONS), _COLUMNS, rows)
+            root = self._output.claim({_DETECTIONS: [_DETECTIONS]})
+            write_csv(root / _DETECTIONS, _COLUMNS, rows)
             self._output.record([(_DETECTIONS, inputs, True)])
 
     def export(self, wanted: Collection[Export]) -> None:

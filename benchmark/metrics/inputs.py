@@ -44,7 +44,8 @@ def as_table(events: Events, is_reference: bool = False) -> EventTable:
 
 
 def _are_records(rows: Any) -> bool:
-    return isinstance(rows, list) and bool(rows) and isinstance(rows[0], Mapping)
+    first = rows[0] if isinstance(rows, list) and rows else ()
+    return not isinstance(first, tuple) and isinstance(first, Mapping)  # the second test is slow
 
 
 def _rows(events: Any, is_reference: bool) -> Any:

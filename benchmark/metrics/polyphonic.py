@@ -20,7 +20,17 @@ from ...common.units import Seconds
 from .frames import Frames, frames_in_order
 from .inputs import Events, as_table
 from .pairing import align, find_clips, with_shared_labels
-from .psd_roc import Curve, Scenario, Steps, Truth, Values, class_curve, condensed, overall_curve
+from .psd_roc import (
+    Curve,
+    Scenario,
+    Steps,
+    Truth,
+    Values,
+    class_curve,
+    condensed,
+    final_efpr,
+    overall_curve,
+)
 from .psds_resampling import BlockSteps, resampled_psds
 from .thresholds import Detections, all_detections
 from .timeline import TICKS_PER_SECOND, Spans, Ticks, lane_width, to_ticks
@@ -114,6 +124,7 @@ class Sweep:
         ticks = np.array([spans.length.sum() for spans in self._events])
         self._class_hours = ticks / TICKS_PER_SECOND / 3600
         self._scenarios, self._block = scenarios, block
+        self._may_skip_thresholds = block is None
         self._steps: dict[tuple[str, int], list[Steps]] = defaultdict(list)
         self._block_steps: dict[tuple[str, int], BlockSteps] = {}
         self._ends: list[Seconds] = []
@@ -191,7 +202,24 @@ class Sweep:
             if self._unknown:
                 is_event = frames.overlap(self._events[label]) > 0
                 values[:-1][(frames.overlap(self._unknown[label]) > 0) & ~is_event] = -np.inf
+            values[values <= self._useless_threshold(label)] = -np.inf
             self._add(truth, label, all_detections(values))
+
+    def _useless_threshold(self, label: int) -> float:
+        """At this threshold and below, the clips so far already give more than `max_efpr`.
+
+        Most scores are that low, so leaving them out of the further clips halves the work.
+        """
+        if not self._may_skip_thresholds or not self._durations:
+            return -np.inf
+        useless = np.inf
+        for name, scenario in self._scenarios.items():
+            steps = self._steps[name, label]
+            if final_efpr(steps, self._longest) <= scenario.max_efpr + 1e-6:
+                return -np.inf
+            steps[:] = [condensed(steps, self._longest, scenario.max_efpr)]
+            useless = min(useless, steps[0].threshold[-1])
+        return useless
 
     def _spans(self, events: EventTable) -> list[Spans]:
         start, end = (

@@ -165,7 +165,13 @@ def class_curve(steps: Sequence[Steps], events: int, duration: Seconds, max_efpr
     return _staircase(efpr[order], np.maximum.accumulate(tpr[order]), max_efpr)
 
 
-def _efpr(false_alarms: Values, cross_triggers: Values, duration: Seconds) -> Values:
+def final_efpr(steps: Sequence[Steps], duration: Seconds) -> float:
+    """At the lowest threshold."""
+    parts = (_efpr(part.false_alarms.sum(), part.cross_triggers.sum(), duration) for part in steps)
+    return float(sum(parts))
+
+
+def _efpr(false_alarms: Any, cross_triggers: Any, duration: Seconds) -> Any:
     return false_alarms * 3600 / duration + cross_triggers
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from ...common.events import EventTable, Indices
 from .timeline import Spans, Ticks, lane_width
 
+_MOST_KEYS_PER_EVENT = 4
+
 
 @dataclass(frozen=True)
 class Tracks:
@@ -25,7 +27,11 @@ class Tracks:
     def of(cls, reference: EventTable, estimate: EventTable) -> Self:
         labels = max(1, len(reference.labels))
         keys = np.concatenate([side.file * labels + side.label for side in (reference, estimate)])
-        used, track = np.unique(keys, return_inverse=True)
+        if keys.max(initial=0) < _MOST_KEYS_PER_EVENT * len(keys):  # then no sorting is needed
+            is_used = np.bincount(keys) > 0
+            used, track = np.flatnonzero(is_used), np.cumsum(is_used)[keys] - 1
+        else:
+            used, track = np.unique(keys, return_inverse=True)
         return cls(used // labels, used % labels, track[: len(reference)], track[len(reference) :])
 
     def count(self, track: Indices) -> Indices:

@@ -54,6 +54,7 @@ class TradeoffSweep(Sweep):
         block: Indices | None = None,
     ) -> None:
         super().__init__(reference, durations, scenarios, block)
+        self._may_skip_thresholds = False
         self._criteria = Scenario(rules.dtc, rules.gtc)
         self._block_of = np.zeros(len(reference.files), np.intp) if block is None else block
         self._gains = [BlockSteps(self._block_of.max(initial=0) + 1) for _ in self.labels]

@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from ..errors import SedbenchError
-from ..files import PathLike, flush_to_disk, partial_path, writing
+from ..files import PathLike, digest, file_digest, flush_to_disk, partial_path, writing
 from .ledger import Ledger
 
 _WHOLE_STUDIES = {"run", "crossval"}
@@ -37,6 +37,7 @@ class OutputFolder:
         self._publishing_mark = self.private / "publishing"
         self._command = command
         self._inputs: set[str] = set()
+        self._tables: set[str] = set()
         self._steps_to_remove: set[str] = set()
 
     @property
@@ -111,7 +112,15 @@ class OutputFolder:
 
     def file(self, name: str) -> Path:
         """Where to write a file that every command writes anew, such as a table."""
+        self._tables.add(name)
         return self._claim({name: [name]}, staged=True) / name
+
+    def digest_of_tables(self) -> str:
+        """A fingerprint of all that this command has written to a `file`."""
+        paths = {name: self.locate(name) for name in sorted(self._tables)}
+        return digest(
+            [(name, file_digest(path)) for name, path in paths.items() if Path(path).exists()]
+        )
 
     def log(self, name: str) -> Path:
         """Where to write a log, which must be there to read even if the command fails."""

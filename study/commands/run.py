@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...benchmark.harness import Results, Trial, read_clips
+from ...benchmark.harness import Results, Trial, recalled_clips
 from ...benchmark.material import SimulatedMaterial
 from ...benchmark.scoring.frame_metrics import Scope, Sweeping
 from ...benchmark.scoring.outputs import read_folder
@@ -116,7 +116,7 @@ class _SimulatedRepeat(Repeat):
         sounds, self._annotations = self.scenes.sets["test"].files(self.home)
         materials, recipe = self.scenes.study.materials, self.scenes.study.recipe
         self._real_test = RealTest(materials.test.recordings, recipe.scored_classes)
-        clips, trials = read_clips(sounds, self.executor), []
+        clips, trials = recalled_clips(sounds, self.executor, self.home), []
         for name, side in self._few_shot.sides(materials.training).items():
             material = SimulatedMaterial(
                 side, seed=self.seed, least_tuning_seconds=recipe.aim.least_tuning_seconds

@@ -163,7 +163,24 @@ def compare(
     criterion: float | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Comparison:
-    """The statistics of `analyze`, with nothing drawn or written."""
+    """The statistics of `analyze`, with nothing drawn or written.
+
+    Args:
+        scores: A score table, a data frame, the folder of a run, or a list of such folders.
+        metric: The column to compare. By default it is the recipe's metric.
+        better: "higher" or "lower", for a metric whose name does not tell.
+        baseline: The system to set the others against.
+        exclude: Systems to leave out.
+        factors: The columns that are factors. By default they are found in the table.
+        criterion: The score at which an EBR threshold or a detection range lies.
+        columns: The name of the column for `system` or `scene`, if it is an unusual one.
+
+    Returns:
+        The ranking, the pairs of systems and the tests of the factors.
+
+    Example:
+        compare("runs/demo").overall.pair("gmm", "mfcc-knn")
+    """
     table, run = scores if isinstance(scores, Opened) else open_source(scores, columns, metric)
     info, notes, lacking = run.info, [], []
     metric = metric or info.recipe.metric or ("psds1" if run.summaries and not len(table) else None)

@@ -92,10 +92,18 @@ def report_truncated(paths: Sequence[str]) -> None:
 def read_audio(
     path: PathLike, sample_rate: int | None = None, start: int = 0, stop: int | None = None
 ) -> Audio:
-    """The mean of a file's channels, at `sample_rate` or else its own.
+    """Read a file as one channel, which is the mean of its channels.
 
-    `start` and `stop` are whole seconds, which fall on a sample at every rate, so that
-    neighbouring excerpts join up after resampling.
+    Whole seconds fall on a sample at every rate, so neighbouring excerpts join up.
+
+    Args:
+        path: Any file that soundfile reads.
+        sample_rate: The rate to convert to. By default it is the file's own.
+        start: The whole second at which to begin.
+        stop: The whole second at which to end. By default that is the end of the file.
+
+    Returns:
+        The samples as float32.
     """
     with _opened(path) as file:
         own_rate: int = file.samplerate

@@ -1,6 +1,7 @@
 """The one error that users see, and the words that go with it."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -24,7 +25,8 @@ def _could_be_meant(given: str, known: str) -> bool:
     alike = sum(
         block.size for block in difflib.SequenceMatcher(None, given, known).get_matching_blocks()
     )
-    return len(longer) - alike <= 1 + len(longer) // 8 or (len(shorter) > 2 and shorter in longer)
+    is_part = longer.startswith(shorter) or shorter in re.split(r"[\W_]+", longer)
+    return len(longer) - alike <= 1 + len(longer) // 8 or (len(shorter) > 2 and is_part)
 
 
 def as_sentence(text: str) -> str:

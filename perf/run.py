@@ -47,6 +47,7 @@ PARTS = {
     "growth": lambda peers, data: usages(simulation.growth(real_sounds(data))),
     "scale": lambda peers, data: usages(
         *(scale.many_clips(real_sounds(data), count) for count in (10_000, 100_000)),
+        *(scale.run_of_many_clips(real_sounds(data), count) for count in (10_000, 100_000)),
         scale.scene_classification(),
         scale.long_recording(real_sounds(data)),
     ),

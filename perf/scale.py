@@ -39,6 +39,29 @@ def many_clips(options, count):
         )
 
 
+def run_of_many_clips(options, count):
+    """The detectors do next to nothing, so this is the cost of sedbench itself."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "quick.py").write_text(
+            "class Quick:\n"
+            "    def __init__(self, label): self.label = label\n"
+            "    def detect(self, audio, rate):\n"
+            "        peak = abs(audio).argmax() / rate\n"
+            "        return [(peak, peak + 0.3, self.label)]\n"
+        )
+        Path(name, "recipe.toml").write_text(
+            'extends = "clips"\nduration = 4\nsample_rate = 4000\nmax_length = 0.5\nrepeats = 1\n'
+            f"replications = {{ test = {count} }}\n"
+            + "".join(
+                f'[[detectors]]\nname = "{label}"\nspec = "quick.py:Quick"\n'
+                f'settings.label = "{label}"\n'
+                for label in ("knock", "cough")
+            )
+        )
+        command = SEDBENCH, "run", f"{name}/recipe.toml", "-o", f"{name}/run"
+        yield f"`run`, {count:,} clips", watched(*command, *options)
+
+
 def scene_classification():
     """As large as TUT Acoustic Scenes 2016: 15 classes of 78 binaural segments of 30 s."""
     with tempfile.TemporaryDirectory() as name:

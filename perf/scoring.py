@@ -35,10 +35,10 @@ def measure(peers: str, data: Path) -> list[tuple[str, float, float, float | Non
         one_file = f"{office}.txt", f"{office}_detected.txt"
         many_files = write_folders(folder, *random_events(2000, 33))
         return [
-            ("Three kinds, 594 files of 33 events", *in_memory(peers, folder, 594, 33), 200),
-            ("Three kinds, one file of 2,000 events", *in_memory(peers, folder, 1, 2000), 200),
+            ("Three kinds, 594 files of 33 events", *in_memory(peers, folder, 594, 33), 400),
+            ("Three kinds, one file of 2,000 events", *in_memory(peers, folder, 1, 2000), 400),
             *psds_rows(peers, folder, data),
-            ("`score` on 2,000 files", *commands(peers, folder, *many_files, 1), 25),
+            ("`score` on 2,000 files", *commands(peers, folder, *many_files, 1), 60),
             ("`score` on one file", *commands(peers, folder, *one_file, 10), 2),
             ("`score` on one file of a million events", math.nan, million_events(folder), None),
         ]
@@ -99,7 +99,7 @@ def psds_rows(peers, folder, data):
     durations = dict.fromkeys(reference, 10.0)
     rows = {clip: frames.values.tolist() for clip, frames in scores.items()}
     (folder / "frames").write_bytes(pickle.dumps((reference, rows, hop, labels, durations)))
-    for number, target in ((1, 8), (2, 20)):
+    for number, target in ((1, 15), (2, 35)):
         name = f"psds{number}"
         peer = run([peers, PEER_SCRIPT, "psds", folder / "frames", name], folder)
         scenario = {name: SCENARIOS[name]}

@@ -1,4 +1,4 @@
-"""Simulation beside Scaper: the same sounds, counts and effects, with audio, JAMS and text written.
+"""Simulation beside Scaper, with the same sounds, counts, effects, loudness rule and files.
 
 Per-core figures are seconds per scene in a fresh process, without imports. Ours include reading
 and checking the whole library.
@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from timing import SEDBENCH, timed, watched
 PEER_SCRIPT = Path(__file__).with_name("simulation_peer.py")
 PAPER_COUNTS = [11, 22, 33, 33, 44, 55]
 EFFECTS = {"pitch": {"uniform": [-2, 2]}, "stretch": {"uniform": [0.85, 1.15]}}
+SCAPERS_WORK = {"level": "lufs", "format": "float"}
 OURS = """
 import time
 from sedbench.study import simulate
@@ -51,30 +53,46 @@ def beside_scaper(peers, data):
             )
             return min(printed(sys.executable, "-c", script) for script in scripts) / scenes
 
-        options = "--sounds", library["sounds"], "--backgrounds", library["backgrounds"]
-        whole = "simulate", "dcase2016", "--split", "test", "--jobs", 2, *options
+        def command(*settings):
+            options = "--sounds", library["sounds"], "--backgrounds", library["backgrounds"]
+            whole = "simulate", "dcase2016", "--split", "test", "--jobs", 2, *options, *settings
+            return min(timed(SEDBENCH, *whole, "-o", fresh()) for _ in range(3))
+
+        def scenes(**settings):
+            return ours("dcase2016", 54, split="test", **settings)
+
         clips = [3, 4, 5, 6, 7]
-        return [
-            (
-                "A scene of 120 s",
-                scaper(120, 0, PAPER_COUNTS * 2),
-                ours("dcase2016", 54, split="test"),
-                50,
-            ),
-            ("A clip of 10 s", scaper(10, 0, clips * 20), ours("clips", 1000), 20),
-            (
-                "A clip with pitch shift and stretch",
-                scaper(10, 1, clips * 8),
-                ours("clips", 100, replications=100, **EFFECTS),
-                3,
-            ),
-            (
-                "`simulate`, 54 test scenes, 2 cores",
-                timed(peers, PEER_SCRIPT, bank, fresh(), 120, 0, 2, *PAPER_COUNTS * 9),
-                min(timed(SEDBENCH, *whole, "-o", fresh()) for _ in range(3)),
-                20,
-            ),
-        ]
+        theirs = timed(peers, PEER_SCRIPT, bank, fresh(), 120, 0, 2, *PAPER_COUNTS * 9)
+        same_work = command("--set", "level=lufs", "--set", "format=float")
+        yield "`simulate`, 54 test scenes, 2 cores", theirs, same_work, 20
+        yield "The same with our defaults", theirs, command(), 30
+        yield "A scene of 120 s", scaper(120, 0, PAPER_COUNTS * 2), scenes(**SCAPERS_WORK), 60
+        yield "A clip of 10 s", scaper(10, 0, clips * 20), ours("clips", 1000, **SCAPERS_WORK), 25
+        shifted = ours("clips", 200, replications=200, **SCAPERS_WORK, **EFFECTS)
+        yield "A clip with pitch shift and stretch", scaper(10, 1, clips * 8), shifted, 8
+
+        texture = {"sounds": str(data / "backgrounds" / "office.flac"), "level": -50}
+        features = {
+            "A plain scene": {},
+            "With `lufs`": {"level": "lufs"},
+            "With `band`": {"band": [500, 4000]},
+            "With a texture": {"textures": [texture]},
+        }
+        yield from ((what, None, scenes(**keys), None) for what, keys in features.items())
+        flac = {"format": "flac16", "stems": True, "nec": 3, "polyphony": "poly"}
+        with_stems = ours("dcase2016", 3, replications={"test": 1}, **flac)
+        yield "FLAC with stems, beside the encoder alone", encoding_again(out) / 3, with_stems, 1
+
+
+def encoding_again(folder):
+    """The seconds that soundfile needs for the samples of the FLAC files there."""
+    seconds = 0
+    for path in list(folder.rglob("*.flac")):
+        samples, rate = soundfile.read(path, dtype="int16")
+        started = time.perf_counter()
+        soundfile.write(path, samples, rate)
+        seconds += time.perf_counter() - started
+    return seconds
 
 
 def growth(options):

@@ -98,7 +98,7 @@ def preparation(events):
     """From eight long recordings' annotations to what a detector trains on."""
     each = [Event(n / 2, n / 2 + 0.7, f"class {n % 10}") for n in range(events // 8)]
     clips = (Clip(str(number), "", str(number), 44100, events / 16 + 1) for number in range(8))
-    recordings = [Recording(clip, each, clip.name) for clip in clips]
+    recordings = [Recording(clip, each, clip.name, clip.name) for clip in clips]
     started = time.perf_counter()
     material_of(recordings, 44100, seed=0, classifies=False).training()
     return time.perf_counter() - started

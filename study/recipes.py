@@ -125,7 +125,18 @@ def load_recipe(
     add_detectors: Detectors = (),
     **settings: Any,
 ) -> Recipe:
-    """The recipe with `settings` in place of its own. Dots in a key lead into tables."""
+    """Read and check a recipe, without running it.
+
+    Args:
+        recipe: A TOML file, the name of a bundled recipe, or a dict of the same keys.
+        detectors: The systems to run in place of the recipe's. Each is a spec, a dict, a class or
+            an object. Give a list, or a dict by name.
+        add_detectors: Systems to run as well as the recipe's.
+        settings: Keys that replace those of the recipe. A dot in a key leads into a table.
+
+    Returns:
+        The recipe, with an attribute for each key.
+    """
     return load_table(Recipe, recipe, detectors, add_detectors, settings)
 
 

@@ -46,7 +46,7 @@ def processes(monkeypatch):
 @pytest.fixture
 def no_report(monkeypatch):
     """The report has tests of its own, and takes most of the time of a small run."""
-    monkeypatch.setattr("sedbench.analysis.report.assembly._files", lambda *_: {})
+    monkeypatch.setattr("sedbench.analysis.report.contents.report_files", lambda *_: {})
 
 
 @pytest.fixture(scope="session")

@@ -66,13 +66,30 @@ def analyze(
     columns: Mapping[str, str] | None = None,
     audio: PathLike | None = None,
 ) -> Report:
-    """Compare the systems of a table, a data frame or one or more runs, and write the report.
+    """Compare the systems of a score table, and write the report.
 
-    `better` is "higher" or "lower", for a metric whose name does not tell. `check` names a system
-    that must not be worse than the baseline by more than `margin`. That, the `difference` at which
-    the advice on study size aims, and the `criterion` of EBR thresholds are in the table's units.
-    `columns` names the column for `system` or `scene`, where it has no usual name. `audio` is a
-    folder of the scored recordings, for examples to listen to.
+    `difference`, `criterion` and `margin` are in the units of the table.
+
+    Args:
+        scores: A score table, a data frame, the folder of a run, or a list of such folders.
+        output: The folder to write to.
+        metric: The column to compare. By default it is the recipe's metric.
+        better: "higher" or "lower", for a metric whose name does not tell.
+        baseline: The system to set the others against.
+        exclude: Systems to leave out.
+        factors: The columns that are factors. By default they are found in the table.
+        difference: The difference between systems that the advice on study size aims at.
+        criterion: The score at which an EBR threshold or a detection range lies.
+        check: A system that must not be worse than the baseline.
+        margin: How much worse than the baseline that system may be.
+        columns: The name of the column for `system` or `scene`, if it is an unusual one.
+        audio: A folder of the scored recordings, for examples to listen to.
+
+    Returns:
+        The path of the page, the statistics, and the result of the check.
+
+    Example:
+        analyze("runs/demo", "report", metric="segment_f").ranking_text()
     """
     comparison = compare(
         scores,

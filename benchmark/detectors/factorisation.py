@@ -1,7 +1,5 @@
 """Non-negative matrix factorisation: spectra [frames, bands] as activations @ dictionary."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from .features import Features, with_context
@@ -16,13 +14,19 @@ def normalised(atoms: Features) -> Features:
 
 
 def activations(
-    spectra: Features, dictionary: Features, weights: Features, beta: float, strides: Sequence[int]
+    spectra: Features,
+    dictionary: Features,
+    beta: float,
+    iterations: int,
+    weights: Features | float = 1.0,
+    long_strides: bool = False,
 ) -> Features:
     """Activations of a fixed dictionary, by multiplicative updates under the beta divergence.
 
-    Each band counts as many times as its weight says. Each update is raised to the power of its
-    stride, and so does about the work of that many plain ones.
+    Each band counts as many times as its weight says. With `long_strides`, some updates are
+    applied several times over, so that half as many have to be computed.
     """
+    strides = _long_strides(iterations) if long_strides else [1] * iterations
     blocks, transposed = [], np.ascontiguousarray((dictionary * weights).T)
     for start in range(0, len(spectra), _FRAMES_AT_ONCE):
         block = spectra[start : start + _FRAMES_AT_ONCE]
@@ -45,7 +49,7 @@ def activations(
     return np.concatenate(blocks)
 
 
-def long_strides(iterations: int) -> list[int]:
+def _long_strides(iterations: int) -> list[int]:
     """Strides that add up to `iterations`. A plain update after each long one keeps them stable."""
     pairs = max(0, iterations - _PLAIN_UPDATES_FIRST) // (_LONG_STRIDE + 1)
     return [1] * (iterations - pairs * (_LONG_STRIDE + 1)) + [_LONG_STRIDE, 1] * pairs

@@ -14,7 +14,6 @@ from .base import Detector, Weights
 from .factorisation import (
     activations,
     convolutive,
-    long_strides,
     normalised,
     prototypes,
     semi_supervised,
@@ -59,8 +58,8 @@ class NmfBaseline(Detector):
         spectra /= np.median(spectra @ sizes) + TINY
         # The weights decide, since a model of 0.1.0 has no such setting and took no shortcuts.
         has_shortcuts = "merged_bins" in self.weights
-        strides = long_strides(self.iterations) if has_shortcuts else [1] * self.iterations
-        gains = activations(spectra, self.weights["atoms"], sizes, self.beta, strides)
+        atoms = self.weights["atoms"]
+        gains = activations(spectra, atoms, self.beta, self.iterations, sizes, has_shortcuts)
         scores = gains @ self.weights["classes"]
         ranks = np.argsort(np.argsort(-scores, axis=1), axis=1)
         return np.log1p(scores * (ranks < self.polyphony))

@@ -14,7 +14,7 @@ from ...common.files import code_digest, digest, write_text, writing
 from ...common.formats.annotations import format_events
 from ...common.runtime.executor import Executor, batched
 from ...common.runtime.output import OutputFolder
-from ...common.runtime.progress import log
+from ...common.runtime.progress import log, progress
 from ...common.units import Seconds
 from ..frame_scores import FrameScores
 from .clips import Clip
@@ -65,9 +65,11 @@ class DetectionFiles:
     def write(self, attempts: Sequence[Attempt], clips: Sequence[Clip], executor: Executor) -> None:
         """Write the results of these attempts. `clips` are all those of the command."""
         origins: dict[str, Origin] = {}
-        for attempt in attempts:
-            origins |= self._write_events(attempt, executor)
-            self._write_model(attempt)
+        with progress("Writing the detections of systems", len(attempts)) as advance:
+            for attempt in attempts:
+                origins |= self._write_events(attempt, executor)
+                self._write_model(attempt)
+                advance(1)
         earlier = dict(self._earlier_results(clips))
         tables = DetectionTables(attempts, self._output, executor)
         if self._accumulates:

@@ -16,9 +16,12 @@ Scores = NDArray[np.float32]
 
 def with_median(scores: Scores, median: Seconds, hop: Seconds) -> Scores:
     width = int(median / hop / 2 + 1e-6) * 2 + 1
-    if width == 1:
+    if width == 1 or not scores.size:
         return scores
-    return np.array([median_filter(row, width, mode="nearest") for row in scores], scores.dtype)
+    # scipy's fast filter takes one dimension, so the classes lie end to end.
+    reach = width // 2
+    padded = np.pad(scores, ((0, 0), (reach, reach)), "edge")
+    return median_filter(padded.ravel(), width).reshape(padded.shape)[:, reach:-reach]
 
 
 def with_hysteresis(scores: Scores, floor: float, hysteresis: float) -> Scores:

@@ -137,7 +137,25 @@ def evaluate(
     convention: str = _DEFAULTS.convention,
     kinds: Sequence[str] = KINDS,
 ) -> Evaluation:
-    """Score estimated events. A reference clip that the estimate lacks has no detections."""
+    """Score estimated events that are held in memory.
+
+    Args:
+        reference: One clip's (onset, offset, label) rows, a dict of those by clip, or a DataFrame.
+        estimate: A system's events in one of those forms. A clip that it lacks has no detections.
+        collar: How many seconds an onset may be off.
+        offset_ratio: By what share of an event's length its offset may be off.
+        segment: The seconds of one segment.
+        dtc: The share of a detection that events must cover.
+        gtc: The share of an event that detections must cover.
+        convention: "exact", or "sed_eval" to get the F-scores of that library.
+        kinds: The kinds of metric to count. Leaving some out saves time.
+
+    Returns:
+        The counts, which give the metrics pooled, for each class or for each clip.
+
+    Example:
+        evaluate([(0.5, 1.2, "cough")], [(0.6, 1.3, "cough")]).pooled()["onset_f"]
+    """
     rules = Tolerances(collar, offset_ratio, segment, dtc, gtc, convention)
     kinds = [kinds] if isinstance(kinds, str) else kinds
     _check_kinds(kinds, KINDS)

@@ -30,7 +30,17 @@ _MAX_FPR = 0.1
 def mpauc(
     reference: Events, scores: Mapping[str, Any], durations: Mapping[str, Seconds] | None = None
 ) -> float | None:
-    """Over the classes of the reference. The arguments are those of `psds`."""
+    """The mean partial area under the ROC curve of DCASE 2024, over the reference's classes.
+
+    Args:
+        reference: One clip's (onset, offset, label) rows, a dict of those by clip, or a DataFrame.
+        scores: Each clip's FrameScores, or its DataFrame in sed_scores_eval's format. They are read
+            one clip at a time.
+        durations: Each clip's seconds. By default a clip lasts until the end of its last frame.
+
+    Returns:
+        The mean area, or None if it is undefined.
+    """
     events = as_table(reference, is_reference=True)
     gatherer = SegmentScores(events, durations)
     for frames in frames_in_order(events.files, scores):

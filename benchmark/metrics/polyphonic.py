@@ -74,10 +74,20 @@ def psds(
     durations: Mapping[str, Seconds] | None = None,
     scenarios: Mapping[str, Scenario] = SCENARIOS,
 ) -> Psds:
-    """PSDS over every distinct threshold.
+    """The polyphonic sound detection score, over every distinct threshold.
 
-    `scores` has each clip's FrameScores, or its DataFrame in sed_scores_eval's format, and is
-    read one clip at a time. Without `durations`, a clip lasts until the end of its last frame.
+    Args:
+        reference: One clip's (onset, offset, label) rows, a dict of those by clip, or a DataFrame.
+        scores: Each clip's FrameScores, or its DataFrame in sed_scores_eval's format. They are read
+            one clip at a time.
+        durations: Each clip's seconds. By default a clip lasts until the end of its last frame.
+        scenarios: The scenarios by name. By default they are the two of the DCASE challenge.
+
+    Returns:
+        The scores and the curves, over all classes and for each.
+
+    Example:
+        psds(reference, scores, durations).pooled()["psds1"]
     """
     events = as_table(reference, is_reference=True)
     sweep = Sweep(events, durations, scenarios)
@@ -92,7 +102,17 @@ def psds_from_operating_points(
     durations: Mapping[str, Seconds],
     scenarios: Mapping[str, Scenario] = SCENARIOS,
 ) -> Psds:
-    """PSDS from a system's events at each of several settings, in any order."""
+    """PSDS from a system's events at each of several thresholds.
+
+    Args:
+        reference: One clip's (onset, offset, label) rows, a dict of those by clip, or a DataFrame.
+        estimates: The events at each threshold, in any order.
+        durations: Each clip's seconds.
+        scenarios: The scenarios by name. By default they are the two of the DCASE challenge.
+
+    Returns:
+        The scores and the curves, over all classes and for each.
+    """
     events = as_table(reference, is_reference=True)
     sweep = Sweep(events, durations, scenarios)
     for estimate in estimates:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import SedbenchError
 from ..events import Event, EventTable, EventTableBuilder
 from ..files import PathLike, clip_name, is_audio_name, visible_files
-from .event_files.label_tracks import is_dcase, read_dcase
+from .event_files.label_tracks import rows_if_plain
 from .event_files.presence import improbable_problem, improbable_row
 from .event_files.reading import AS_IT_COMES, Reading
 from .event_files.rows import Rows
@@ -70,7 +70,14 @@ def read_as(path: PathLike, reading: Reading) -> Annotations:
 
 
 def read_events(path: PathLike) -> list[Event]:
-    """The events of one clip."""
+    """Read the events of one clip.
+
+    Args:
+        path: An annotation file in any known format.
+
+    Returns:
+        Rows of (onset, offset, label).
+    """
     return read_annotation_files({"": path}).by_file()[""]
 
 
@@ -169,8 +176,8 @@ def _read(
 
 
 def _rows_of(file: AnnotationFile) -> Iterable[Rows]:
-    if not file.reading.format and is_dcase(file):
-        return read_dcase(file)
+    if not file.reading.format and (rows := rows_if_plain(file)):
+        return [rows]
     from .event_files.catalogue import format_of  # a short `score` should not load every reader
 
     return format_of(file).read(file)

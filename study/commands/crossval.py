@@ -50,7 +50,29 @@ def crossval(
     trust: bool = False,
     **settings: Any,
 ) -> Run:
-    """Train and test on each fold of a folder or a named data set, pool the folds, and report."""
+    """Train and test on each fold of a set of recordings, pool the folds, and report.
+
+    Args:
+        data_set: A folder of annotated recordings, or the name of a data set to download.
+        output: The folder to write to.
+        detectors: The systems to run in place of the recipe's. Each is a spec, a dict, a class or
+            an object. Give a list, or a dict by name.
+        add_detectors: Systems to run as well as the recipe's.
+        recipe: A TOML file or a dict with the keys of cross-validation.
+        jobs: How many processes to use. By default there is one for each core.
+        scheduler: The address of a Dask scheduler to run on.
+        trust: Whether to run code that someone else left in a folder.
+        settings: Keys that replace those of the recipe. A dot in a key leads into a table.
+
+    Returns:
+        The folder, each system's pooled metrics, and the report.
+
+    Raises:
+        DetectorError: Some systems failed. What the others gave is written, and is its `result`.
+
+    Example:
+        crossval("my_recordings", "runs/mine", detectors=["gmm"], folds=5).summary
+    """
     load = partial(load_table, CrossvalRecipe, recipe or {})
     # The data decide which systems are the usual ones, so their settings wait until it is read.
     general = {key: value for key, value in settings.items() if not key.startswith("detectors.")}

@@ -41,13 +41,34 @@ def detect(
     frame_scores: bool = False,
     **settings: Any,
 ) -> dict[str, Path]:
-    """Write `output/<system>/<file>.txt` for each audio file, and return each system's folder.
+    """Run detectors over audio files, and write `output/<system>/<file>.txt` for each.
 
-    `raven` and `frame_scores` add those files in folders of their own.
+    A detector that must learn gets the training side of `recipe`. Without one, it gets that of the
+    recipe that made the scenes, or else all of `sounds`.
 
-    Detectors learn from the training side of `recipe`, or else of the recipe that made the scenes,
-    or else from all of `sounds`. If a system fails or a recording is broken, the rest is finished,
-    and then DetectorError is raised with the folders as its `result`.
+    Args:
+        scenes: An audio file, a folder of them, or a set of simulated scenes.
+        output: The folder to write to.
+        detectors: The systems to run in place of the recipe's. Each is a spec, a dict, a class or
+            an object. Give a list, or a dict by name.
+        add_detectors: Systems to run as well as the recipe's.
+        recipe: A TOML file, the name of a bundled recipe, or a dict of the same keys.
+        jobs: How many processes to use. By default there is one for each core.
+        scheduler: The address of a Dask scheduler to run on.
+        trust: Whether to run code that someone else left in a folder.
+        raven: Whether to write a Raven selection table for each file as well.
+        frame_scores: Whether to write each file's frame scores as well.
+        settings: Keys that replace those of the recipe. A dot in a key leads into a table.
+
+    Returns:
+        The folder of each system, by its name.
+
+    Raises:
+        DetectorError: A system failed, or a recording is broken. The rest is written, and the
+        folders are its `result`.
+
+    Example:
+        detect("recordings", "found", detectors=["model:runs/demo/models/gmm"])
     """
     audio = _audio_folder(Path(scenes).expanduser().absolute())
     run = next((folder.parent for folder in audio.parents[:3] if folder.name == "scenes"), None)

@@ -21,10 +21,23 @@ def render(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> list[Path]:
-    """Make audio again from JAMS files or folders of them, and return its paths.
+    """Make audio again from the JAMS files of sedbench or Scaper.
 
-    `sounds` and `backgrounds` are searched for the source files, if they have moved. `trust`
-    allows a channel's function that someone else's JAMS file names.
+    Args:
+        jams: JAMS files, or folders of them.
+        output: The folder to write to.
+        sounds: A folder in which to look for the sounds, if they have moved.
+        backgrounds: The same for the backgrounds.
+        stems: Whether to write the background and each event as well.
+        trust: Whether to run a channel's function that someone else's JAMS file names.
+        jobs: How many processes to use. By default there is one for each core.
+        scheduler: The address of a Dask scheduler to run on.
+
+    Returns:
+        The paths of the audio files.
+
+    Example:
+        render("runs/demo/scenes/test/jams", "again", stems=True)
     """
     paths = [jams] if isinstance(jams, str | os.PathLike) else jams
     libraries = [library for library in (sounds, backgrounds) if library]

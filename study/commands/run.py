@@ -45,11 +45,27 @@ def run(
     trust: bool = False,
     **settings: Any,
 ) -> Run:
-    """Simulate, detect, score and analyse, in each repeat, doing only what the folder lacks.
+    """Simulate, detect, score and analyse, in each repeat. Only what the folder lacks is done.
 
-    `settings` replace the recipe's keys. `trust` allows loading pickles that someone else left in
-    the folder. If a system fails, the others are still reported on, and then DetectorError is
-    raised with the Run as its `result`.
+    Args:
+        recipe: A TOML file, the name of a bundled recipe, or a dict of the same keys.
+        output: The folder to write to.
+        detectors: The systems to run in place of the recipe's. Each is a spec, a dict, a class or
+            an object. Give a list, or a dict by name.
+        add_detectors: Systems to run as well as the recipe's.
+        jobs: How many processes to use. By default there is one for each core.
+        scheduler: The address of a Dask scheduler to run on.
+        trust: Whether to run code that someone else left in a folder.
+        settings: Keys that replace those of the recipe. A dot in a key leads into a table.
+
+    Returns:
+        The folder, each system's pooled metrics, and the report.
+
+    Raises:
+        DetectorError: Some systems failed. What the others gave is written, and is its `result`.
+
+    Example:
+        run("demo", "runs/demo", detectors=["gmm"], repeats=2).report.ranking_text()
     """
     loaded = load_recipe(recipe, detectors=detectors, add_detectors=add_detectors, **settings)
     loaded.check_comparison()

@@ -62,13 +62,44 @@ def score(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Summary:
-    """Each system's metrics, pooled over all files. The score files go to the folder `output`.
+    """Score the outputs of one or more systems against a reference.
 
-    `estimates` is a path, several paths, or paths by system name. `rename` changes the systems'
-    labels, and `classes` are the only ones to score. `per_class` adds an entry named `system/label`
-    for each class. `shared_clips` scores only the clips that the reference and every system have.
-    `format`, `columns`, `label` and `min_confidence` are those of `read_annotations`, for the
-    outputs or for the reference.
+    Args:
+        reference: One clip's annotation file, a folder of those, or one table of all clips.
+        estimates: A system's outputs in one of those forms, several systems' in a list, or a dict
+            by name.
+        output: A folder for the score files, which `analyze` and `view` read.
+        collar: How many seconds an onset may be off.
+        offset_ratio: By what share of an event's length its offset may be off.
+        segment: The seconds of one segment.
+        dtc: The share of a detection that events must cover.
+        gtc: The share of an event that detections must cover.
+        convention: "exact", or "sed_eval" to get the F-scores of that library.
+        false_alarm_budget: The false alarms an hour at which `recall_at_budget` is taken.
+        wanted_recall: The recall at which `false_alarms_at_recall` is taken.
+        classes: The only classes to score. By default all are scored.
+        durations: A table of each clip's seconds, for PSDS and the rates of false alarms.
+        operating_points: Whether the estimates are one system's outputs at several thresholds.
+        rename: New names for labels of the outputs.
+        scenes: A table of the clips, whose other columns are copied into scores.csv.
+        per_class: Whether to add an entry named `system/label` for each class.
+        shared_clips: Whether to score only the clips that the reference and every system have.
+        format: The format of the outputs. By default it is recognised.
+        columns: The column of the outputs for a role such as `label`, by name or by number from 1.
+        label: The class of the detections that have none.
+        min_confidence: Detections with a lower confidence are dropped.
+        reference_format: As `format`, for the reference.
+        reference_columns: As `columns`, for the reference.
+        reference_label: As `label`, for the reference.
+        reference_min_confidence: As `min_confidence`, for the reference.
+        jobs: How many processes to use. By default there is one for each core.
+        scheduler: The address of a Dask scheduler to run on.
+
+    Returns:
+        Each system's metrics, pooled over all clips. An undefined metric is None.
+
+    Example:
+        score("truth.tsv", {"mine": "found/mine"}, collar=0.25)["mine"]["onset_f"]
     """
     of_outputs = AS_OUTPUT.with_options(format, columns, label, min_confidence, flag="--")
     of_reference = AS_REFERENCE.with_options(

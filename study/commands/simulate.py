@@ -21,7 +21,22 @@ def simulate(
     scheduler: str | None = None,
     **settings: Any,
 ) -> dict[str, Path]:
-    """Write a recipe's scenes, and return each split's folder. `settings` replace its keys."""
+    """Write a recipe's scenes.
+
+    Args:
+        recipe: A TOML file, the name of a bundled recipe, or a dict of the same keys.
+        output: The folder to write to.
+        split: The only split to write. By default all are written.
+        jobs: How many processes to use. By default there is one for each core.
+        scheduler: The address of a Dask scheduler to run on.
+        settings: Keys that replace those of the recipe. A dot in a key leads into a table.
+
+    Returns:
+        The folder of each split, by its name.
+
+    Example:
+        simulate("clips", "sets/clips", sounds="my_sounds", replications=200)["train"]
+    """
     loaded = load_recipe(recipe, **settings)
     folder = OutputFolder(output, "simulate")
     with open_executor(jobs, scheduler) as executor:

@@ -45,7 +45,16 @@ def view(
 
 
 def export_review(folder: PathLike, output: PathLike, *, audio: PathLike | None = None) -> Path:
-    """Write a Raven table of the accepted and relabelled detections of each reviewed recording."""
+    """Write a Raven table of the accepted and relabelled detections of each reviewed recording.
+
+    Args:
+        folder: The folder that was reviewed in the viewer.
+        output: The folder to write to.
+        audio: The recordings, if the folder does not name them or they have moved.
+
+    Returns:
+        The folder of the tables.
+    """
     if not (tables := dict(_open(folder, audio).raven_tables())):
         raise SedbenchError(f"No detection in {folder} has been reviewed.")
     with OutputFolder(output, "view") as written:

@@ -55,7 +55,7 @@ def system(home, name, spec="Bands", **keys):
 def study(recipe, home):
     noisy = system(home, AWKWARD, "Lucky", settings={"noise": 500}, memorises=False)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sedbench.analysis.report.assembly._files", lambda *_: {})
+        patch.setattr("sedbench.analysis.report.contents.report_files", lambda *_: {})
         run(recipe, home / "run", detectors=[system(home, "bands"), noisy], repeats=2, jobs=1)
     with viewer(home / "run") as address:
         yield address

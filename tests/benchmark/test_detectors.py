@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from support import RATE, annotations, digests, write
+from support import RATE, annotations, call, digests, write
 
 from sedbench.benchmark import FrameScores, evaluate
 from sedbench.benchmark.detectors import features, hmm, mixtures
 from sedbench.benchmark.detectors.forest import fit_forest, predict
+from sedbench.benchmark.detectors.neighbours import nearest_neighbours
 from sedbench.benchmark.detectors.sharing import FeatureStore, shared
 from sedbench.benchmark.harness.decoder import Decoder, tune
 from sedbench.study import catalogue, detect, run, score, simulate
@@ -226,3 +227,33 @@ def test_shared_features_are_computed_once(tmp_path, monkeypatch):
     results = [halved(audio, 10), halved(audio.copy(), 10, by=2), halved(audio, 10, 4)]
     assert [result[0] for result in results] == [0.5, 0.5, 0.25]
     assert computed == [2, 4]
+    monkeypatch.setattr("sedbench.benchmark.detectors.sharing._MOST_BYTES", 100)
+    assert [halved(audio, 10, 8)[0], halved(audio, 10, 8)[0]] == [0.125, 0.125]
+    assert (computed, len(list(tmp_path.iterdir()))) == ([2, 4, 8, 8], 2)
+
+
+@pytest.mark.parametrize(("points", "count"), [(3, 3), (40, 25), (5001, 25)])
+def test_the_nearest_neighbours_are_those_of_a_full_sort(points, count):
+    random = np.random.default_rng(points)
+    queries, known = (random.normal(50, 1, (rows, 9)).astype(np.float32) for rows in (300, points))
+    distances = np.linalg.norm(queries[:, None].astype(float) - known, axis=2)
+    found = np.take_along_axis(distances, nearest_neighbours(queries, known, count), axis=1)
+    assert np.sort(found) == pytest.approx(np.sort(distances)[:, :count], abs=1e-4)
+
+
+def test_the_baselines_shortcuts_hardly_change_its_scores(scenes, tmp_path):
+    systems = {
+        name: {"spec": "nmf-baseline", "settings": {"shortcuts": name == "quick"}}
+        for name in ("quick", "plain")
+    }
+    clip = sorted((scenes / "sound").iterdir())[0]
+    recipe = {"sounds": tmp_path / "sounds", "sample_rate": RATE, "duration": 10, "nec": 2}
+    random = np.random.default_rng(0)
+    for number, label in enumerate(["beep", "chirp", "hiss"] * 3):
+        write(tmp_path / "sounds" / f"{label}{number}.wav", call(label, random))
+    detect(clip, tmp_path / "out", recipe=recipe, detectors=systems, frame_scores=True, jobs=1)
+    quick, plain = (
+        np.loadtxt(tmp_path / "out" / f"{name}.scores" / f"{clip.stem}.tsv", skiprows=1)[:, 2:]
+        for name in systems
+    )
+    assert np.corrcoef(quick.ravel(), plain.ravel())[0, 1] > 0.99

@@ -165,3 +165,17 @@ ONES = FrameScores(np.ones((4, 1)), 0.5, ["dog"])
 def test_bad_input_is_refused(scores, durations, message):
     with pytest.raises(SedbenchError, match=message):
         psds({"x": [(0, 1, "dog")]}, scores, durations)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_leaving_out_the_thresholds_past_the_highest_rate_changes_nothing(seed):
+    """They are left out only where the durations are known from the start."""
+    rng, reference, scores = np.random.default_rng(seed), {}, {}
+    for clip in map(str, range(300)):
+        values, onset, column = rng.normal(size=(400, 2)), int(rng.integers(380)), int(clip) % 2
+        values[onset : onset + 20, column] += rng.uniform(2, 7)
+        reference[clip] = [(onset / 50, (onset + 20) / 50, "ab"[column])]
+        scores[clip] = FrameScores(values.round(2), 0.02, ["a", "b"])
+    whole = psds(reference, scores).pooled()
+    assert min(whole.values()) > 0.1
+    assert psds(reference, scores, dict.fromkeys(scores, 8)).pooled() == pytest.approx(whole)

@@ -104,3 +104,27 @@ def test_any_format_and_rate_with_times_exact_to_the_sample(
     assert (info.samplerate, info.subtype, info.frames) == (rate, subtype, round(7.001 * rate))
     samples = np.array([times[:2] for times in annotations(split)[path.stem]]) * rate
     assert samples == pytest.approx(samples.round(), abs=1e-3)
+
+
+@pytest.mark.parametrize("rate", [11025, 16000, 48000])
+def test_lufs_agrees_with_pyloudnorm_where_its_gate_leaves_out_pauses(measured, tmp_path, rate):
+    random, t = np.random.default_rng(rate), np.arange(3 * rate) / rate
+    for number, pitch in enumerate([60, 300, 1200, 4000]):
+        bursts = np.sin(2 * np.pi * pitch * t) * np.where((t < 0.6) | (t > 2.5), 0.3, 0.01)
+        write(tmp_path / "bursts" / f"burst{number}.wav", bursts, rate)
+    # Longer than the chunks in which files are filtered, and louder from moment to moment.
+    swell = 0.01 + 0.009 * np.sin(np.arange(80 * rate) / rate * 2)
+    rumble = signal.lfilter([0.2], [1, -0.98], random.normal(size=80 * rate)) * swell
+    found = measured(
+        sounds=tmp_path / "bursts",
+        backgrounds=write(tmp_path / "rumble.wav", rumble + 0.1, rate),
+        sample_rate=rate,
+        level="lufs",
+        format="float",
+        duration=50,
+        nec=8,
+    )
+    lufs = pyloudnorm.Meter(rate).integrated_loudness
+    assert [lufs(e) - lufs(u) for _, e, u in found] == pytest.approx(
+        [f[0] for f in found], abs=0.05
+    )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import ROOT, rows, save_recipe, sedbench
 
 from sedbench.common import SedbenchError
-from sedbench.study import catalogue, load_recipe, stream
+from sedbench.study import catalogue, load_recipe, run, stream
 
 
 @pytest.mark.parametrize("name", catalogue()["recipes"])
@@ -175,3 +175,21 @@ def test_any_file_gives_a_recipe_or_our_own_error(tmp_path_factory, content):
         assert load_recipe(path).nec == 1
     except SedbenchError:
         assert content.strip(b"\n") not in (b"", b"seed = 1")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"threshold": 0.5}, r"belongs to one system\. Put it in its \[\[detectors"),
+        ({"detectors": [{"spec": "gmm", "treshold": 1}]}, "Did you mean 'threshold'"),
+        ({"detectors": [{"spec": "gmm", "settings": {"threshold": 1}}]}, "beside `settings`"),
+        ({"detectors": [{"spec": "gmm", "timing": 1}]}, "Known: "),
+        ({"erb": 2}, "Did you mean 'ebr'"),
+        ({"classifier": 2}, "Known: "),
+    ],
+)
+def test_a_suggestion_is_a_slip_of_the_keys_and_not_another_word(
+    workspace, recipe, settings, message
+):
+    with pytest.raises(SedbenchError, match=message):
+        run(recipe | {"detectors": ["gmm"]} | settings, "out")

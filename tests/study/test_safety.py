@@ -199,9 +199,12 @@ def counting_relay(port):
 
 
 @pytest.mark.slow
-def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(workspace, cluster, study, undisturbed):
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes_over_repeats(workspace, cluster, study):
     address, workers, _ = cluster
-    command = [SEDBENCH, "run", save_recipe(workspace / "r.toml", study), "-o", "out"]
+    recipe = save_recipe(workspace / "r.toml", study | {"repeats": 2})
+    undisturbed = run(recipe, "undisturbed", jobs=1).folder
+    Path("calls.txt").unlink()
+    command = [SEDBENCH, "run", recipe, "-o", "out"]
     process = subprocess.Popen(
         [*command, "--scheduler", address], stderr=subprocess.PIPE, text=True
     )

@@ -1,9 +1,10 @@
 """What a fit answered for each piece of audio, before any threshold.
 
-Answers are kept in packs, so that one wait for the disk serves many clips. A pack is a file of
-arrays, and an index that is written once the arrays are safe.
+Answers are kept in packs, so that one wait for the disk serves many clips. A pack is a file with
+scores as arrays and events as lines of JSON, and an index that is written once that file is safe.
 """
 
+import json
 import uuid
 from collections.abc import Collection
 from contextlib import suppress
@@ -53,11 +54,10 @@ class StoredAnswer(NamedTuple):
         return scores[0]._replace(values=np.concatenate([part.values for part in scores]))
 
     def _read_part(self, file: BinaryIO) -> Answer:
-        values, labels = np.load(file), np.load(file).tolist()
         if self.hop is not None:
-            scores = FrameScores(values, self.hop, labels)
+            scores = FrameScores(np.load(file), self.hop, np.load(file).tolist())
             return self.renaming.scores(scores) if self.renaming else scores
-        events = [Event(on, off, label) for (on, off), label in zip(values.tolist(), labels)]
+        events = [Event(*row) for row in json.loads(file.readline())]
         return self.renaming.events(events) if self.renaming else events
 
     def read_scores(self) -> FrameScores:
@@ -78,18 +78,17 @@ class Pack:
 
     def add_part(self, answer: Answer) -> None:
         """The whole answer for a clip, or the next of its frames."""
-        if isinstance(answer, FrameScores):
-            values, hop, labels = answer
-        else:
-            values = np.array([(event.onset, event.offset) for event in answer], float)
-            hop, labels = None, [event.label for event in answer]
+        hop = answer.hop if isinstance(answer, FrameScores) else None
         begun = self._begun or StoredAnswer(str(self._path), self.size, hop, 0, parts=0)
         if begun.is_scores != (hop is not None):
             raise SedbenchError("it returned FrameScores for one chunk, and events for another")
         self._begun = begun._replace(parts=begun.parts + 1)
         with self._path.open("ab") as file:
-            np.save(file, values)
-            np.save(file, np.array(labels, str))
+            if isinstance(answer, FrameScores):
+                np.save(file, answer.values)
+                np.save(file, np.array(answer.labels, str))
+            else:
+                file.write(f"{json.dumps(answer)}\n".encode())
             self.size = file.tell()
 
     def finish_clip(self, audio_key: str | None, seconds: Seconds) -> None:
@@ -102,7 +101,7 @@ class Pack:
         """`dependencies` are the files that detection needed, beyond those of the fit."""
         flush_to_disk(self._path)
         answers = {key: (a.offset, a.hop, a.seconds, a.parts) for key, a in self.answers.items()}
-        index = {"size": self.size, "dependencies": dependencies, "answers": answers}
+        index = {"size": self.size, "dependencies": dependencies, "clips": answers}
         write_durable_json(self._path.with_suffix(".json"), index)
 
 
@@ -114,7 +113,7 @@ def stored_answers(fit: Fit, places: Places) -> dict[str, StoredAnswer]:
             index, pack = read_json(path), path.with_suffix(".arrays")
             is_whole = pack.stat().st_size == index["size"]
             if is_whole and not any(places.changed(index["dependencies"])):
-                answers |= {key: StoredAnswer(str(pack), *a) for key, a in index["answers"].items()}
+                answers |= {key: StoredAnswer(str(pack), *a) for key, a in index["clips"].items()}
     return answers
 
 

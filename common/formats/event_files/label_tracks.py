@@ -5,6 +5,7 @@ They differ in one point. We quote a label as CSV does, and to Audacity a quote 
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _DCASE = re.compile(rf'(?:\d+\.\d+\t\d+\.\d+\t(?:{_QUOTED}|[^"\t\r\n][^\t\r\n]*)
 _AUDACITY_LINE = re.compile(r"\d+[.,]\d{6}\t\d+[.,]\d{6}\t[^\t]*|\\\t.*")
 _AUDACITY_BAND = re.compile(r"\\\t(-?\d+(?:\.\d+)?)\t(-?\d+(?:\.\d+)?)")
 _COLUMNS = EventColumns(onset=0, end=1, label=2)
+_label_text = lru_cache(maxsize=4096)(cell_text)
 
 
 def is_dcase(file: AnnotationFile) -> bool:
@@ -27,13 +29,17 @@ def is_dcase(file: AnnotationFile) -> bool:
 
 
 def read_dcase(file: AnnotationFile) -> Iterable[Rows]:
-    if file.is_small and '"' not in file.top and is_dcase(file):  # most files, and many at a time
-        cells = file.top.replace("\n", "\t").split("\t")[:-1]
-        onset, offset = (np.array(cells[column::3], float) for column in (0, 1))
-        texts = {cell: cell_text(cell) for cell in set(cells[2::3])}
-        label, lines = [texts[cell] for cell in cells[2::3]], range(1, len(onset) + 1)
-        return [Rows(path=file.path, lines=lines, onset=onset, offset=offset, label=label)]
     return table_rows(file.table("\t"), _COLUMNS, file.reading)
+
+
+def rows_if_plain(file: AnnotationFile) -> Rows | None:
+    """A quick way for small files of this form with no quotes, which come many at a time."""
+    if not (file.is_small and '"' not in file.top and is_dcase(file)):
+        return None
+    cells = file.top.replace("\n", "\t").split("\t")[:-1]
+    onset, offset = (np.fromiter(map(float, cells[column::3]), float) for column in (0, 1))
+    label, lines = list(map(_label_text, cells[2::3])), range(1, len(onset) + 1)
+    return Rows(path=file.path, lines=lines, onset=onset, offset=offset, label=label)
 
 
 def is_audacity(file: AnnotationFile) -> bool:

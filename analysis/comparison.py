@@ -248,7 +248,7 @@ def _by_frame_metric(known: dict[str, Any], metric: FrameMetric) -> Comparison:
 
 
 def _pooling(scores: Scores, counts: ClassCounts | None) -> Pooling | None:
-    """How to pool the metric, unless the scenes' own scores are to be analysed."""
+    """How to pool the metric over scenes. None if each scene's own score is to be analysed."""
     pooling = pooled_counts(scores, counts)
     if not scores.is_designed:
         is_recorded = scores.subject.name == "recording" or "predicted" in scores.columns

@@ -31,7 +31,7 @@ def detection_delays(matches: Matches) -> Delays:
     width = 2 * np.nanmax([matches.reference.offset, matches.estimate.offset], initial=0) + 1
 
     def on_one_line(side: Side) -> tuple[Indices, Floats, Floats]:
-        """Each class of each scene and system has a lane of its own."""
+        """Put all events on one time line, with a lane for each class of each scene and system."""
         rows = np.flatnonzero(side.label >= 0)
         lane = np.searchsorted(lanes, keys(side)[rows]) * width
         order = np.argsort(lane + side.onset[rows], kind="stable")

@@ -32,7 +32,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def direction_of(name: str) -> Better | None:
-    """None unless the name has words of one direction alone."""
+    """The direction that a metric's name implies. None if it implies neither, or both."""
     kind, _, measure = name.removesuffix("_macro").partition("_")
     if kind in KINDS and measure in MEASURES:
         return "lower" if MEASURES[measure].is_error_rate else "higher"

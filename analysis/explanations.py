@@ -75,7 +75,7 @@ def _of_a_false_alarm(found: Event, events: Sequence[Judged], collar: Seconds) -
 def _near(
     event: Event, others: Sequence[tuple[Event, Judged]], collar: Seconds
 ) -> list[tuple[Event, Judged]]:
-    """Those that overlap it or nearly do, the nearest onset first."""
+    """The other events that overlap this one or nearly do, with the nearest onset first."""
     near = [
         (other, row)
         for other, row in others

@@ -72,13 +72,13 @@ def first_rows(codes: Indices) -> Indices:
 
 
 def plain_levels(texts: Sequence[str]) -> list[str]:
-    """One spelling for 6, +6, 6.0 and 6,00."""
+    """The levels in one spelling, so that 6, +6, 6.0 and 6,00 are the same level."""
     numbers = {t: f"{parse_number(t) + 0:.15g}" for t in set(texts) if _DECIMAL.fullmatch(t)}
     return [numbers.get(text, text) for text in texts]
 
 
 def describe(factor: str, *levels: str) -> str:
-    """As a sentence would have it: EBR -6 dB, nec 3, mono."""
+    """A level in the words of a sentence, such as "EBR -6 dB", "nec 3" or "mono"."""
     text = ", ".join(levels)
     if factor == "polyphony" and set(levels) <= {"mono", "poly"}:
         return text
@@ -88,7 +88,7 @@ def describe(factor: str, *levels: str) -> str:
 
 
 def unit(factor: str, levels: Sequence[str]) -> str:
-    """With a space before it. Only the levels of a recipe's keys have one, if they are numbers."""
+    """The unit of a numeric recipe key, with a space before it. Other factors have none."""
     has_unit = factor in _UNITS and (factor == "ebr" or all(map(_DECIMAL.fullmatch, levels)))
     return f" {_UNITS[factor]}" if has_unit else ""
 

@@ -72,7 +72,7 @@ class Metric:
 
     @property
     def kind(self) -> str:
-        """How events are matched, or nothing for a metric that is not ours."""
+        """How the metric matches events. It is empty for a metric that sedbench does not define."""
         kind = self.name.partition("_")[0]
         return kind if kind in KINDS else ""
 

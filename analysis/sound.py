@@ -68,12 +68,14 @@ class Sound:
 
     @cached_property
     def usual_gain(self) -> float:
-        """For playing any part, so that quiet parts stay quieter than loud ones."""
+        """One gain for playing any part of the audio, so that quiet parts stay quieter than loud
+        ones.
+        """
         return listening_gain(self.read(0, min(self.duration, _SECONDS_FOR_THE_GAIN)))
 
     @cached_property
     def usual_range(self) -> Range:
-        """For pictures of any part, which then all have the same shades."""
+        """One range of levels for all pictures of the audio, so that they have the same shades."""
         return range_of(self.levels(0, self.duration, _COLUMNS_FOR_LEVELS))
 
     def _sample(self, seconds: Seconds) -> int:
@@ -81,14 +83,14 @@ class Sound:
 
 
 def range_of(levels: Floats) -> Range:
-    """From each row's background to the loudest sound."""
+    """The levels to draw, from each row's background up to the loudest sound."""
     least = max(float(np.quantile(levels, 0.4)), float(levels.max()) - _MOST_RANGE)
     low = np.quantile(levels, 0.2, axis=1, keepdims=True).clip(least, least + _MOST_COLOURING)
     return low, max(float((levels - low).max()), _LEAST_RANGE)
 
 
 def shades(levels: Floats, within: Range | None = None) -> Floats:
-    """From 0 for quiet to 1 for loud."""
+    """The levels as shades, from 0 for quiet to 1 for loud."""
     low, span = within or range_of(levels)
     return ((levels - low) / span).clip(0, 1)
 

@@ -114,7 +114,7 @@ class Traits:
 
     @property
     def uses_gpu(self) -> bool:
-        """By its `device`. One process then does all its work."""
+        """Whether its `device` is a GPU. One process then does all its work."""
         return names_a_gpu(getattr(self._detector, "device", None))
 
     @property

@@ -22,7 +22,7 @@ def class_lengths(lengths: Iterable[tuple[str, Seconds]]) -> list[Seconds]:
 
 
 def short_length(lengths: Iterable[tuple[str, Seconds]]) -> Seconds:
-    """Between the shortest class and the median one, so that no single class decides."""
+    """A length between those of the shortest and the median class, so no one class decides."""
     classes = class_lengths(lengths)
     return math.sqrt(classes[0] * median(classes))
 

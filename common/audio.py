@@ -124,7 +124,7 @@ def read_audio(
 
 
 def read_stretches(path: PathLike, starts: Iterable[int], length: Samples) -> Iterator[Audio]:
-    """At the file's own rate, with silence outside it. For showing and playing, not for scoring."""
+    """Excerpts for showing and playing, at the file's own rate, with silence outside the file."""
     with _opened(path) as file:
         for start in starts:
             file.seek(min(max(0, start), file.frames))

@@ -86,7 +86,7 @@ class EventTable:
         return replace(own, files=files, file=np.cumsum(is_kept)[own.file] - 1)
 
     def of_classes(self, labels: Collection[str]) -> Self:
-        """Only these classes, in any spelling. With none given, all stay."""
+        """The events of these classes, in any spelling. If no class is given, all events stay."""
         if not labels:
             return self
         keys = set(map(name_key, labels))

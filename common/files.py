@@ -90,7 +90,9 @@ def visible_files(folder: PathLike) -> Iterator[tuple[str, str]]:
         if real in parents:
             return
         with os.scandir(path) as entries:
-            names = [e.name + "/" * e.is_dir() for e in entries if not _is_litter(e.name)]
+            names = [
+                e.name + ("/" if e.is_dir() else "") for e in entries if not _is_litter(e.name)
+            ]
         names.sort(key=_composed, reverse=True)
         start = os.path.join(path, "")  # noqa: PTH118 (a Path costs more than the listing)
         while names:
@@ -140,7 +142,7 @@ def distinct_names(paths: Sequence[Path], given: Sequence[str] = ()) -> list[str
 
 
 def names_for(path: Path) -> list[str]:
-    """From the shortest to the longest."""
+    """The names that could stand for a path, from the shortest to the longest."""
     path = Path(os.path.normpath(path.absolute()))
     short = path.name if path.is_dir() else path.stem
     folders = ["/".join(path.parts[-depth:-1]) + "/" for depth in range(2, len(path.parts))]
@@ -202,7 +204,7 @@ def write_json(path: Path, content: object) -> None:
 
 
 def write_durable_json(path: Path, content: object) -> None:
-    """After a loss of power, the file is either whole or as it was before."""
+    """Write JSON so that, after a loss of power, the file is either whole or as it was before."""
     with writing(path) as part:
         part.write_bytes(json.dumps(content).encode())
         flush_to_disk(part)

@@ -76,5 +76,5 @@ MEASURES = {
 
 
 def ratio(numerator: Any, denominator: Any) -> NDArray[np.float64]:
-    """NaN where the denominator is 0."""
+    """Divide, with NaN where the denominator is 0."""
     return numerator / np.where(denominator == 0, np.nan, denominator)

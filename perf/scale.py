@@ -13,10 +13,10 @@ def many_clips(options, count):
     """Short clips at a low rate, so that they fit on any disk. The bookkeeping is the same."""
     with tempfile.TemporaryDirectory() as name:
         split = Path(name, "scenes", "train")
-        looks = []
+        staged, looks = Path(name, ".sedbench", "staged", "scenes", "train"), []
 
         def look(megabytes):
-            table = next(split.glob(".scenes.csv*"), None) if split.exists() else None
+            table = next(staged.glob(".scenes.csv*"), None) if staged.exists() else None
             if table and table.exists():
                 looks.append((time.perf_counter(), table.stat().st_size, megabytes))
 

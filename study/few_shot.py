@@ -33,7 +33,10 @@ class FewShot:
             )
 
     def sides(self, side: Side) -> dict[str, Side]:
-        """By the name of each trial. A level has the sounds of the lower ones, and more."""
+        """The training side of each trial, by name.
+
+        A level has all the sounds of the lower ones.
+        """
         if not self._levels:
             return {"": side}
         ranks, counts = {}, Counter[str]()
@@ -53,7 +56,7 @@ class FewShot:
         }
 
     def conditions(self, columns: Mapping[str, Column], scenes: int) -> dict[str, Column]:
-        """From the columns of the scenes to those of `at_each_level`."""
+        """Repeat the columns of the scenes for each level, in the order of `at_each_level`."""
         if not self.is_factor:
             return dict(columns)
         count = len(self._levels)

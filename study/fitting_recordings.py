@@ -33,7 +33,7 @@ _OVERLAP_THAT_MATTERS = 0.1
 
 
 def recordings_in(folder: Path, annotations: Path | None) -> Recordings | None:
-    """None unless the folder holds annotated recordings, and not isolated sounds."""
+    """The folder's annotated recordings. None if it holds isolated sounds."""
     if annotations:
         return Recordings(audio=folder, annotations=annotations)
     if not folder.is_dir():
@@ -82,7 +82,7 @@ def fitting_recordings(given: Recordings, executor: Executor) -> dict[str, Any]:
 
 
 def _ebr_levels(recordings: Sequence[AnnotatedRecording], rate: int) -> list[int]:
-    """Those of faint, usual and loud events."""
+    """The EBRs of the faint, the usual and the loud events."""
     sounds = [cut.sound for cut in list_cuts(recordings, rate) if cut.sound]
     ebrs = []
     for sound in sounds[:: 1 + len(sounds) // _CUTS_TO_MEASURE]:

@@ -30,14 +30,14 @@ def carry_out(repeats: Sequence[Repeat], executor: Executor, trust: bool) -> Run
     if all(system.is_fixed for system in repeats[0].recipe.detectors):
         repeats = repeats[:1]  # there is nothing to train again
     with ExitStack() as folders:
-        course = _Course(repeats, executor, Trust.of_user(accepts_all=trust), folders)
-        run = course.complete()
-    if course.problems:
-        raise DetectorError("\n".join(course.problems.values()), run)
+        pipeline = _Pipeline(repeats, executor, Trust.of_user(accepts_all=trust), folders)
+        run = pipeline.complete()
+    if pipeline.problems:
+        raise DetectorError("\n".join(pipeline.problems.values()), run)
     return run
 
 
-class _Course:
+class _Pipeline:
     """Does the repeats a few at a time: enough to keep the cores busy with the slowest system."""
 
     def __init__(
@@ -67,7 +67,7 @@ class _Course:
             done = len(self._finished)
             if done < total:
                 left = (time.monotonic() - started) * (total - done) / done
-                rate = f" At this rate the rest takes {rough_time(left)}." * (done > earlier)
+                rate = f" At this rate the rest takes {rough_time(left)}." if done > earlier else ""
                 log.info("Finished %d of %s.%s", done, counted(total, "repeat"), rate)
                 if done > earlier:  # so an interrupted run has results, but never fewer than before
                     self._publish_so_far()

@@ -58,7 +58,7 @@ class Comparing(Table):
     @property
     @abstractmethod
     def scored_segment(self) -> float:
-        """Its key differs, since cross-validation has a `segment` of its own."""
+        """The segment of the metrics. Cross-validation has another key for it than a run has."""
 
     @property
     def aim(self) -> Aim:
@@ -141,7 +141,7 @@ def load_recipe(
 
 
 def recipe_from_text(text: str, folder: Path) -> Recipe:
-    """As it would be read from a file in that folder."""
+    """The recipe that this text would be as a file in that folder."""
     return Recipe.model_validate(tomllib.loads(text), context={"folder": folder})
 
 
@@ -225,7 +225,7 @@ def _read(recipe: RecipeLike) -> tuple[dict[str, Any], Path, str]:
         try:
             table, folder, name = tomllib.loads(read_text(path)), path.parent, str(path)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            hint = " Put a Windows path in 'single quotes'." * ("\\" in read_text(path))
+            hint = " Put a Windows path in 'single quotes'." if "\\" in read_text(path) else ""
             raise SedbenchError(f"{path}: this is not valid TOML: {error}.{hint}") from None
     elif str(recipe) in bundled:
         table, folder, name = bundled[str(recipe)], Path(), str(recipe)
@@ -309,4 +309,4 @@ def _explained(
     elif first["type"] not in ("value_error", "missing"):
         problem += f", not {first['input']!r:.60}"
     source = "Options" if settings.get(".".join(parts)) is not None else recipe
-    return as_sentence(f"{source}: {key}{': ' * bool(key)}{problem}")
+    return as_sentence(f"{source}: {key}{(': ' if key else '')}{problem}")

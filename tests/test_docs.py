@@ -1,5 +1,8 @@
 """The examples in the docs run as they stand, and the links lead somewhere."""
 
+import importlib
+import inspect
+import json
 import re
 import shlex
 import shutil
@@ -10,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import RATE, ROOT, rows, sedbench, write
+from support import RATE, ROOT, rows, sedbench, sources, write
 
 from sedbench.study import score, simulate, stream
 
@@ -18,7 +21,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, *languages):
-    found = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+    [path] = (ROOT / "docs").rglob(page)
+    found = re.findall(r"```(\w+)\n(.*?)```", path.read_text("utf-8"), re.DOTALL)
     return [(language, code) for language, code in found if language in languages]
 
 
@@ -70,6 +74,54 @@ def test_the_tutorial(home, processes):
     assert [len(list((home / "found" / name).iterdir())) for name in ("mfcc-knn", "mine")] == [4, 4]
 
 
+def follow_with_recipe(page, name):
+    """As a user who has run `init` for a detector, and saves the page's recipe."""
+    assert sedbench("init").returncode == 0
+    [(_, recipe)] = blocks(page, "toml")
+    Path(name).write_text(recipe)
+    shutil.copy("my_detector.py", "old_detector.py")
+    for language, code in blocks(page, "sh", "python"):
+        if language == "python":
+            subprocess.run([sys.executable, "-c", code], check=True)
+        for line in code.splitlines() if language == "sh" else ():
+            is_long = line.startswith("sedbench run") and "repeats" not in line
+            finished = sedbench(*shlex.split(line)[1:], *(options(repeats=2) if is_long else ()))
+            assert finished.returncode == 0, finished.stderr
+
+
+@pytest.mark.slow
+def test_comparing_for_a_paper(home):
+    follow_with_recipe("paper.md", "paper.toml")
+    page = (ROOT / "docs" / "how-to" / "paper.md").read_text("utf-8")
+    named = re.findall(r"^\|.*\| `(\S+)` \|$", page, re.MULTILINE)
+    assert len(named) == 4
+    assert [name for name in named if not Path("runs/paper/report", name).exists()] == []
+    assert "ours" in Path("by_segment/tables/ranking.tex").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_testing_robustness(home):
+    follow_with_recipe("robustness.md", "mine.toml")
+    page = Path("compared/index.html").read_text("utf-8")
+    assert all(words in page for words in ("clean/mfcc-knn", "mixed/mfcc-knn", "telephone"))
+
+
+@pytest.mark.slow
+def test_making_a_training_set(home):
+    follow_with_recipe("training-set.md", "set.toml")
+    sets = home / "sets" / "mine" / "scenes"
+    assert len(rows(sets / "train" / "scenes.csv")) == 200
+    assert not sources(sets / "train") & sources(sets / "validation")
+    assert score(sets / "test", {"it": sets / "test" / "ground_truth.tsv"})["it"]["event_f"] == 1
+
+
+@pytest.mark.slow
+def test_a_check_in_ci(home):
+    follow_with_recipe("ci.md", "check.toml")
+    verdict = json.loads(Path("report/verdict.json").read_text("utf-8"))
+    assert verdict["check"]["verdict"] == "not_worse"
+
+
 def options(**settings):
     return tuple(part for key, value in settings.items() for part in ("--set", f"{key}={value}"))
 
@@ -91,9 +143,9 @@ def test_choosing_a_model(data, tmp_path, monkeypatch, processes):
     shutil.copytree(data / "yamnet", "yamnet", copy_function=shutil.copyfile)
     for name in "yamnet.py", "silero.py":
         shutil.copy(ROOT / "docs" / "examples" / name, name)
-    [(_, recipe)] = blocks("how-to/choosing-a-model.md", "toml")
+    [(_, recipe)] = blocks("choosing-a-model.md", "toml")
     Path("choice.toml").write_text(recipe + "settings = { steps = 120 }\n")
-    follow("how-to/choosing-a-model.md", options(repeats=1, replications=2))
+    follow("choosing-a-model.md", options(repeats=1, replications=2))
     page = Path("runs/choice/report/index.html").read_text("utf-8")
     for words in "silero can output only 1 of the 2", "would take 1 hour", "in the same order":
         assert words in page
@@ -119,7 +171,7 @@ def test_from_finch_songs_to_detections(data, tmp_path, monkeypatch, processes):
         shutil.move(f"finch/meta/{song}.ann", "truth")
     quick = {"sednet.settings.steps": 200, "gtcc-forest.settings.training_seconds": 120}
     quick = {f"detectors.{key}": value for key, value in quick.items()}
-    follow("how-to/field-recordings.md", options(repeats=1, replications=1, **quick))
+    follow("field-recordings.md", options(repeats=1, replications=1, **quick))
     assert "sednet also has the best" in Path("runs/birds/report/index.html").read_text("utf-8")
     assert score("truth", {"it": "found/sednet.raven"}, collar=0.03)["it"]["onset_f_macro"] > 0.85
 
@@ -131,7 +183,7 @@ def test_the_python_of_the_other_pages(home):
         level = 0.1 if label == "loud" else 0.001
         write(home / "my_recordings" / f"{label}{number}.wav", random.normal(0, level, RATE))
     Path("my_recordings/meta.txt").write_text("".join(f"{c}{n}.wav\t{c}\n" for c, n in names))
-    for page in "recipes.md", "detectors.md", "data-sets.md":
+    for page in "scenes.md", "detectors.md", "data-sets.md":
         follow(page)
     assert len(list(Path("loudest/Loudest").iterdir())) == 4
     assert {row["accuracy"] for row in rows(Path("runs/levels/scores.csv"))} == {"1"}
@@ -139,7 +191,11 @@ def test_the_python_of_the_other_pages(home):
 
 @pytest.mark.parametrize(
     "code",
-    [c for p in ("recipes.md", "conditions.md", "detectors.md") for _, c in blocks(p, "toml")],
+    [
+        c
+        for p in ("recipes.md", "events.md", "scenes.md", "conditions.md", "detectors.md")
+        for _, c in blocks(p, "toml")
+    ],
 )
 def test_the_recipes(home, code):
     files = {"sounds": "my_sounds", "backgrounds": "my_backgrounds", "sample_rate": RATE}
@@ -151,8 +207,23 @@ def test_the_recipes(home, code):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w\- ]", "", text).replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("package", ["study", "analysis", "benchmark", "common"])
+def test_each_public_function_is_listed_and_explains_its_parameters(package):
+    module = importlib.import_module(f"sedbench.{package}")
+    page = (ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
+    for name in set(module.__all__) - {"publish_with_report"}:  # which only `run` calls
+        assert re.search(rf"`{name}\b", page)
+        if inspect.isfunction(function := getattr(module, name)):
+            explained = re.findall(r"^ +(\w+): ", function.__doc__, re.MULTILINE)
+            assert set(inspect.signature(function).parameters) <= set(explained), name
 
 
 @pytest.mark.slow

@@ -51,5 +51,5 @@ def measured(measure: str, counts: Floats) -> Floats:
 
 
 def class_mean(values: Floats) -> Floats:
-    """Over the classes for which the value is defined."""
+    """The mean over the classes for which the value is defined."""
     return ratio(np.nansum(values, axis=-1), np.sum(~np.isnan(values), axis=-1))

@@ -72,7 +72,7 @@ class Columns:
         return part
 
     def with_column(self, name: str, text: str, unless_present: bool = False) -> "Columns":
-        """With a column that has the same text in every row."""
+        """The table with a further column, which has the same text in every row."""
         if unless_present and name in self:
             return self
         wider = self._with({column_key(name): Column([text], np.zeros(len(self), np.intp))})
@@ -107,7 +107,7 @@ class Columns:
         return np.array([positions.get(text, -1) for text in texts], np.intp)[codes]
 
     def numbers(self, name: str) -> Floats:
-        """NaN for an empty cell."""
+        """A column as numbers, with NaN for an empty cell."""
         texts, codes = self._column(name)
 
         def error(code: int, problem: str) -> SedbenchError:

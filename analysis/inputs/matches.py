@@ -36,15 +36,17 @@ class Matches:
         names = ("reference", "estimate")
         labels = sorted({label for n in names for label in columns.distinct(f"{n}_label")} - {""})
         outcome = columns.codes("outcome", OUTCOMES)
-        for row in np.flatnonzero(outcome < 0)[:1].tolist():
-            raise columns.error(row, f"the outcome is not one of {', '.join(OUTCOMES)}.")
+        if (is_unknown := outcome < 0).any():
+            problem = f"the outcome is not one of {', '.join(OUTCOMES)}."
+            raise columns.error(int(is_unknown.argmax()), problem)
         sides = []
         for name, absent in zip(names, ("false_alarm", "miss")):
             times = (columns.numbers(f"{name}_{end}") for end in ("onset", "offset"))
             side = Side(columns.codes(f"{name}_label", labels), *times)
             whole = (side.label >= 0) & (side.onset >= 0) & (side.offset >= side.onset)
-            for row in np.flatnonzero(whole == (outcome == OUTCOMES.index(absent)))[:1].tolist():
-                raise columns.error(row, f"the {name} event does not suit the outcome.")
+            if (is_wrong := whole == (outcome == OUTCOMES.index(absent))).any():
+                problem = f"the {name} event does not suit the outcome."
+                raise columns.error(int(is_wrong.argmax()), problem)
             sides.append(side)
         system = columns.codes("system", scores.systems)
         return cls(labels, system, columns.codes("scene", scores.scene.levels), outcome, *sides)

@@ -97,7 +97,7 @@ class RunFolder:
         return found
 
     def mean_summary(self, system: str) -> dict[str, float]:
-        """Over the repeats. NaN where one of them has no value."""
+        """A system's pooled metrics, averaged over the repeats. NaN if a repeat has no value."""
         return {key: float(values.mean()) for key, values in self.pooled_metrics(system).items()}
 
     def pooled_metrics(self, system: str) -> dict[str, Floats]:

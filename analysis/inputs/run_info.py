@@ -94,7 +94,7 @@ class RunInfo(BaseModel):
     sweeps: dict[str, Sweep] = {}
 
     def renamed(self, new_names: Mapping[str, str]) -> "RunInfo":
-        """With other names for some systems."""
+        """The same information, with new names for some systems."""
 
         def new(name: str) -> str:
             return new_names.get(name, name)

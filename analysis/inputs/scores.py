@@ -118,7 +118,7 @@ class Scores:
         return self.of_scenes(Factor.of(name, self.columns.filled(name)))
 
     def of_scenes(self, factor: Factor) -> Factor:
-        """From a level for each row to one for each scene, on which its rows must agree."""
+        """Turn a level for each row into a level for each scene. A scene's rows must agree."""
         rows = self.rows
         if len(odd := np.argwhere(factor.codes[rows] != factor.codes[rows[:, :1]])):
             scene, system = odd[0]
@@ -151,7 +151,7 @@ class Scores:
 
 
 def read_scores(columns: Columns, metric: str | None, better: str | None) -> Scores:
-    """As yet with no factors."""
+    """The scores of a table. Their factors are added later, by `with_factors`."""
     if not len(columns):
         raise SedbenchError(f"{columns.path} has no scores.")
     if "scene" not in columns and ("seed" in columns or "repeat" in columns):

@@ -19,7 +19,7 @@ _MOST_LEVELS = 100
 
 
 def with_factors(scores: Scores, names: Sequence[str] | None) -> Scores:
-    """With the named factors, or else all that the table has. One level makes no factor."""
+    """Add the named factors, or else all that the table has. A column of one level is none."""
     found = _find_factors(scores) if names is None else _named_factors(scores, names)
     found = sorted((factor for factor in found if len(factor) > 1), key=_priority)
     check_limit(f"{scores.columns.path}: the number of factors", len(found), _MOST_FACTORS)
@@ -89,7 +89,8 @@ def _check_versions(scores: Scores, chosen: bool) -> None:
     def condition(scene: int) -> str:
         return "".join(f" at {factor.name} {factor.level(scene)}" for factor in paired)
 
-    for scene in np.flatnonzero(first[cell] != np.arange(count))[:1].tolist():
+    if (is_repeated := first[cell] != np.arange(count)).any():
+        scene = int(is_repeated.argmax())
         problem = (
             f"{subject.name} '{subject.level(scene)}' is repeated{condition(scene)}, in scenes "
             f"'{scores.scene.level(first[cell].item(scene))}' and '{scores.scene.level(scene)}'"
@@ -110,7 +111,9 @@ def _check_versions(scores: Scores, chosen: bool) -> None:
 
     # The levels of a paired factor may depend on a layout factor, as those of nec do.
     groups = [factor.codes for factor in scores.factors.values() if not scores.is_paired(factor)]
-    for layout, absent in min(map(gaps, [np.zeros(count, np.intp), *groups]), key=len)[:1]:
+    missing = min(map(gaps, [np.zeros(count, np.intp), *groups]), key=len)
+    if len(missing):
+        layout, absent = missing[0]
         raise SedbenchError(
             f"{scores.columns.path}: the scene of {subject.name} '{subject.levels[layout]}'"
             f"{condition(first_rows(version).item(absent))} is missing. Add it, or remove the "

@@ -18,7 +18,7 @@ def agreement_sentences(comparison: Comparison) -> Iterator[str]:
     if not found.pairs:
         yield f"On real recordings, {best.system} scores {score}."
         return
-    also = " also" * (best.system == comparison.ranked[0])
+    also = " also" if best.system == comparison.ranked[0] else ""
     yield f"On real recordings, {best.system}{also} has the best score, {score}."
     tau = "" if math.isnan(found.tau) else f" (Kendall's τ = {fixed(found.tau, 2)})"
     yield (

@@ -93,7 +93,7 @@ def scope(comparison: Comparison) -> str:
         else "new scenes drawn from these same sounds and backgrounds"
     )
     if scores.has_seeds:
-        also = f", and about {drawn}" * bool(comparison.overall.df)
+        also = f", and about {drawn}" if comparison.overall.df else ""
         return (
             f"The intervals and tests speak about training again from another seed{also}. They do "
             "not cover other training material."

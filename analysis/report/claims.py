@@ -17,7 +17,7 @@ def factor_claims(claims: list[tuple[str, Design]]) -> Bullets:
     claims = sorted(claims, key=lambda claim: not claim[1].model.effect(claim[0]).is_significant)
     return Bullets(
         [" ".join(_claim(factor, design)) for factor, design in claims],
-        [factor_gloss(name) + f", {d.scope} only" * bool(d.scope) for name, d in claims],
+        [factor_gloss(name) + (f", {d.scope} only" if d.scope else "") for name, d in claims],
     )
 
 

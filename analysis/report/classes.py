@@ -37,8 +37,7 @@ def classes(comparison: Comparison, matches: Matches | None) -> Blocks:
             matches.confusions(len(scores.systems)),
             "What became of each class's events, matched by onset, as percentages of the row. The "
             "last row divides the false alarms among the classes."
-            + " This is the first repeat."
-            * comparison.is_repeated,
+            + (" This is the first repeat." if comparison.is_repeated else ""),
         )
 
 
@@ -121,7 +120,8 @@ def _confusions(
     if len(rows) <= _MOST_CLASSES_DRAWN:
         drawn = dict(list(by_system.items())[:_MOST_SYSTEMS_DRAWN])
         caption += " Darker is more."
-        caption += f" Only the best {len(drawn)} systems are drawn." * (len(drawn) < len(by_system))
+        if len(drawn) < len(by_system):
+            caption += f" Only the best {len(drawn)} systems are drawn."
         yield picture("confusions", caption, confusions_figure(rows, columns, drawn))
     cells = [
         {"system": system, "reference": rows[i], "answer": columns[j], "count": int(matrix[i, j])}

@@ -11,7 +11,7 @@ from .wording import joined
 
 
 def partial_systems(comparison: Comparison) -> Iterator[str]:
-    """For each, its score beside those of the others on the classes that it has."""
+    """A warning for each system that lacks classes, with all scores on the classes that it has."""
     scores, counts = comparison.scores, comparison.counts
     if not counts:
         return

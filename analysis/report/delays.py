@@ -37,8 +37,7 @@ def delays(comparison: Comparison, matches: Matches | None) -> Blocks:
         "The delay from an event's onset to the onset of its first detection, among the events "
         "that were detected at all. The collar does not limit it, and an early detection counts as "
         "0. The time that a system takes to decide is not included."
-        + " This is the first repeat."
-        * comparison.is_repeated,
+        + (" This is the first repeat." if comparison.is_repeated else ""),
         by_system,
         {"System": itemgetter("system"), **shown, "95 % interval of the median": _interval},
     )

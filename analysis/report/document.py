@@ -31,7 +31,10 @@ class Table:
 
     @cached_property
     def is_best(self) -> list[list[bool]]:
-        """For each cell. Values that are shown alike are equally good."""
+        """Whether each cell is the best of its column.
+
+        Values that are shown alike count as equal.
+        """
         columns = []
         for title, cells in zip(self.shown, zip(*self.cells)):
             sign = self.best.get(title, 0) if len(cells) > 1 else 0

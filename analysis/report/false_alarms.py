@@ -67,7 +67,7 @@ def false_alarms(comparison: Comparison, prefix: str = "") -> Blocks:
 
 
 def goal_sentences(comparison: Comparison) -> Iterator[str]:
-    """For the methods, where the report's metric is one of these."""
+    """Sentences for the methods paragraph, if the report's metric is one of false alarms."""
     if comparison.metric.name in TRADEOFF_METRICS and (found := Tradeoffs.of(comparison)):
         if comparison.metric.name == "recall_at_budget":
             yield f"The budget was {found.false_alarm_budget:g} false alarms per class and hour."
@@ -77,7 +77,7 @@ def goal_sentences(comparison: Comparison) -> Iterator[str]:
 
 
 def rate_warnings(comparison: Comparison) -> Iterator[str]:
-    """Where the report's metric rests on too few false alarms."""
+    """A warning if the report's metric rests on too few false alarms."""
     name = comparison.metric.name
     tests = ("The test audio", comparison), ("The real test audio", comparison.real)
     for what, test in tests if name in TRADEOFF_METRICS else ():
@@ -98,10 +98,11 @@ def rate_warnings(comparison: Comparison) -> Iterator[str]:
 def _too_short(found: Tradeoffs, what: str = "The test audio") -> Iterator[str]:
     budget = found.false_alarm_budget
     if needed := found.hours_needed(budget):
+        hours = "hour" if needed == 1 else "hours"
         yield (
             f"{what} lasts {_time(found.hours)}, in which {budget:g} false alarms an hour allow "
             f"only {math.floor(budget * found.hours + 1e-9)}. To support that rate with "
-            f"{ALARMS_FOR_A_RATE} alarms would take {needed:.3g} hour{'s' * (needed != 1)}."
+            f"{ALARMS_FOR_A_RATE} alarms would take {needed:.3g} {hours}."
         )
 
 
@@ -137,7 +138,8 @@ def _curves(comparison: Comparison, prefix: str) -> Blocks:
         for name in labels[:_MOST_CLASSES_DRAWN]
     }
     caption = "Precision against recall for each class, as the threshold falls."
-    caption += " This is the first repeat." * comparison.is_repeated
+    if comparison.is_repeated:
+        caption += " This is the first repeat."
     if len(labels) > len(curves):
         caption += f" Only {len(curves)} classes are drawn. tradeoff_curves.csv has them all."
     # The warnings above are needed without a report too, and matplotlib is slow to import.

@@ -107,7 +107,9 @@ def lines_figure(comparison: Comparison, factor: str, drawn: Sequence[Panel]) ->
         step = 1 + len(x) // 12
         axes.set_xticks(x[::step], list(panel.levels)[::step])
         units = unit(factor, list(panel.levels)).strip()
-        axes.set(title=short(panel.scope), xlabel=factor_name(factor) + f" ({units})" * bool(units))
+        axes.set(
+            title=short(panel.scope), xlabel=factor_name(factor) + (f" ({units})" if units else "")
+        )
         axes.grid(axis="y")
     figure.supylabel(metric.heading, size="medium")
     legend(figure, list(handles.values()), list(handles), beside=True)

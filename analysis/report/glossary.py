@@ -28,7 +28,7 @@ _TERMS = {
 def with_explanations(
     warnings: Sequence[str], sections: Sequence[Section]
 ) -> tuple[list[Block], list[Section]]:
-    """Both with a note after each block that is the first to use a term."""
+    """Add a note after each warning or block that is the first to use a term."""
     unexplained = dict(_TERMS)
 
     def explained(blocks: Sequence[Block]) -> Iterator[Block]:

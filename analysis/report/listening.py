@@ -112,7 +112,7 @@ class _Examples:
         return (onset < end) & (offset > start)
 
     def _clearest(self, side: Side, rows: Indices) -> int:
-        """Of a few at the highest EBR, the one that stands out most from what is around it."""
+        """The event that stands out most from its surroundings, among a few at the highest EBR."""
         ebr = self._comparison.scores.factors.get("ebr")
         if ebr and ebr.is_numeric:
             levels = ebr.codes[self._matches.scene[rows]]

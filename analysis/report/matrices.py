@@ -25,7 +25,7 @@ def pairs_figure(comparison: Comparison) -> Figure:
     for row, column in np.argwhere(~np.eye(len(names), dtype=bool)):
         pair = comparison.overall.pair(names[row], names[column])
         verdicts[row, column] = pair.differs * np.sign(column - row)
-        texts[row, column] = metric.number(pair.difference, "+") + "*" * pair.differs
+        texts[row, column] = metric.number(pair.difference, "+") + ("*" if pair.differs else "")
     _shade(axes, (verdicts + 1) / 2, texts.tolist(), _SIGNS)
     name_rows(axes, names)
     name_columns(axes, names, upright=len(names) > _MOST_NUMBERED)

@@ -68,7 +68,11 @@ def _pooled(comparison: Comparison) -> Iterator[str]:
             f"{RESAMPLES if comparison.pooling else FRAME_RESAMPLES:,} resamples of the "
             f"{comparison.scores.subject.name}s, the same for every system."
         )
-    df = f" with {comparison.overall.df:,} degrees of freedom" * (not comparison.scores.has_seeds)
+    df = (
+        f" with {comparison.overall.df:,} degrees of freedom"
+        if not comparison.scores.has_seeds
+        else ""
+    )
     yield f"Intervals (95 %) and tests used Student's t{df}."
     yield from _pairs(comparison)
 

@@ -67,7 +67,7 @@ def paper_analysis(comparison: Comparison) -> Blocks:
 def _result(effect: Effect) -> str:
     name = " \N{MULTIPLICATION SIGN} ".join(map(factor_name, effect.effect.split(":")))
     undefined = effect.is_correctable and not effect.mauchly_p >= 0
-    remark = " (Mauchly's test is undefined)" * undefined
+    remark = " (Mauchly's test is undefined)" if undefined else ""
     return f"{name}: {f_test(effect, corrected=not effect.is_spherical)}{remark}."
 
 

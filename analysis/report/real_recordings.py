@@ -15,9 +15,10 @@ def real_recordings(comparison: Comparison) -> Blocks:
         return
     metric = comparison.metric
     tested = len(real.scores.of_repeat(0).scene)
+    how_often = " in each repeat" if real.scores.repeat else ""
     yield (
         f"The same trained systems, with the same thresholds, were also tested on "
-        f"{counted(tested, 'real recording')}{' in each repeat' * bool(real.scores.repeat)}. No "
+        f"{counted(tested, 'real recording')}{how_often}. No "
         "part of those was used for training or tuning. This shows how far the simulation can be "
         "believed for such recordings."
     )

@@ -122,7 +122,7 @@ def _mauchly_p(row: Row) -> str:
 
 
 def pairs_table(name: str, caption: str, rows: Sequence[Row], metric: Metric) -> Table:
-    """Of rows that hold a `Pair`, after any columns that say where it was taken."""
+    """A table of pairs. Each row has the fields of a `Pair`, after any that name its condition."""
     context = list(rows[0])[: list(rows[0]).index("a")]
     noun = "Level" if "system" in context else "System"
     shown = {key.capitalize(): itemgetter(key) for key in context} | {

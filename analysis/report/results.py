@@ -23,7 +23,8 @@ _MOST_MARKS = 6
 def means(comparison: Comparison) -> Blocks:
     """The paper's figures 1 to 4: all scenes, and then by each factor."""
     caption = "Each system's score with its 95 % interval, and its group letters."
-    caption += f" Each grey point is one {comparison.repeat_word}." * comparison.is_repeated
+    if comparison.is_repeated:
+        caption += f" Each grey point is one {comparison.repeat_word}."
     yield picture("ranking", caption + _baseline_line(comparison), ranking_figure(comparison))
     for factor in comparison.scores.factors if comparison.overall.has_errors else ():
         is_long = len(comparison.scores.factors[factor]) > _MOST_MARKS
@@ -42,9 +43,10 @@ def pairs(comparison: Comparison, advice: Advice | None) -> Blocks:
         return
     metric, ranked = comparison.metric, comparison.ranked
     if len(ranked) > 2:
+        units = ", in points" if metric.is_percentage else ""
         yield picture(
             "pairs",
-            f"The row's score minus the column's{', in points' * metric.is_percentage}. Where "
+            f"The row's score minus the column's{units}. Where "
             "Tukey-Kramer and Holm agree on a difference (*), the cell is dark blue if the row is "
             "better and light orange if it is worse.",
             pairs_figure(comparison),
@@ -157,10 +159,12 @@ def _at_levels(per_level: Mapping[tuple[str, str], Estimates], factor: str) -> d
 
 def _mixed_up(designs: Designs, factor: str, consequence: str) -> str:
     inner = designs.nested_in(factor)
-    return f" Over all scenes {factor} is mixed up with {joined(inner)}, so {consequence}." * bool(
-        inner
-    )
+    if not inner:
+        return ""
+    return f" Over all scenes {factor} is mixed up with {joined(inner)}, so {consequence}."
 
 
 def _baseline_line(comparison: Comparison) -> str:
-    return f" The dashed line is the baseline, {comparison.baseline}." * bool(comparison.baseline)
+    return (
+        f" The dashed line is the baseline, {comparison.baseline}." if comparison.baseline else ""
+    )

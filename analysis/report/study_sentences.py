@@ -121,7 +121,7 @@ def scored_classes(comparison: Comparison) -> Iterator[str]:
 def scoring(comparison: Comparison) -> Iterator[str]:
     metric, rules = comparison.metric, comparison.run.tolerances
     how = "pooled over all scenes" if comparison.is_pooled else "computed for each scene"
-    yield f"The metric was the {metric.title}{f' ({metric.name})' * bool(metric.kind)}, {how}."
+    yield f"The metric was the {metric.title}{(f' ({metric.name})' if metric.kind else '')}, {how}."
     yield from scored_classes(comparison)
     yield from goal_sentences(comparison)
     kind = "intersection" if metric.name in TRADEOFF_METRICS else metric.kind

@@ -34,7 +34,7 @@ def pooled(comparison: Comparison) -> Blocks:
             for name in sorted(set(scenario))
         }
         caption = "PSD-ROC curves, over all thresholds. PSDS is the normalised area under each."
-        caption += " They are those of the first repeat." * comparison.is_repeated
+        caption += " They are those of the first repeat." if comparison.is_repeated else ""
         yield picture("psd_roc", caption, roc_figure(comparison.ranked, curves))
 
 
@@ -62,7 +62,7 @@ def _pooled_table(comparison: Comparison) -> Blocks:
         for name, text in headings.items()
     }
     if len(set(names)) > 1:
-        how = ", as mean ± SD over the repeats" * comparison.is_repeated
+        how = ", as mean ± SD over the repeats" if comparison.is_repeated else ""
         yield Table(
             "pooled",
             f"Metrics pooled over all files, as challenges report them{how}. They differ from "

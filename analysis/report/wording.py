@@ -17,7 +17,7 @@ def fixed(value: float, decimals: int) -> str:
 
 
 def fraction(value: float) -> str:
-    """What cannot exceed 1 has no leading zero."""
+    """A number that cannot exceed 1, written without its leading zero."""
     return "< .001" if value < 0.001 else fixed(value, 3).removeprefix("0")
 
 
@@ -57,6 +57,6 @@ def factor_name(name: str) -> str:
 
 
 def factor_gloss(name: str, *details: str) -> str:
-    """In words, with the abbreviation and any details in brackets."""
+    """A factor's name in words, with its abbreviation and any details in brackets."""
     aside = "; ".join([factor_name(name)] * (name in _GLOSSES) + [*details])
-    return _GLOSSES.get(name, factor_name(name)) + f" ({aside})" * bool(aside)
+    return _GLOSSES.get(name, factor_name(name)) + (f" ({aside})" if aside else "")

@@ -23,7 +23,7 @@ class Agreement(NamedTuple):
 
 
 def agreement(first: Estimates, second: Estimates) -> Agreement:
-    """Over the systems that both have."""
+    """How far two rankings agree, over the systems that both have."""
     names = [name for name in first.names if name in second.names]
     pairs = [(first.pair(a, b), second.pair(a, b)) for a, b in combinations(names, 2)]
     claims = [(one, other) for one, other in pairs if one.differs]

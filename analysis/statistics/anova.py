@@ -38,12 +38,15 @@ class Effect(NamedTuple):
 
     @property
     def is_correctable(self) -> bool:
-        """With one contrast within subjects, sphericity holds by itself."""
+        """Whether sphericity can fail. With a single contrast within subjects, it cannot."""
         return not math.isnan(self.eps_gg)
 
     @property
     def is_spherical(self) -> bool:
-        """Where Mauchly's test is undefined, sphericity is not assumed."""
+        """Whether sphericity can be assumed.
+
+        It is not assumed where Mauchly's test is undefined.
+        """
         return not self.is_correctable or self.mauchly_p >= ALPHA
 
     @property
@@ -106,7 +109,7 @@ class RepeatedMeasures:
         return Estimates(self.levels[factor], means.ravel(), deviations, self.df)
 
     def _weights(self, factor: str, at: Mapping[str, str] | None) -> tuple[Floats, Floats]:
-        """Those of the groups and those of the cells, for each level of the factor."""
+        """The weights of the groups and of the cells, for each level of the factor."""
 
         def weights(factors: Levels) -> Floats:
             rows = []
@@ -204,7 +207,7 @@ def _helmert(size: int) -> Floats:
 
 
 def _rotated(scores: Floats) -> Floats:
-    """With each within factor's axis in its Helmert basis, where every effect is a slice."""
+    """Put each within factor's axis into its Helmert basis, in which every effect is a slice."""
     for size in scores.shape[1:]:
         scores = np.moveaxis(scores, 1, -1) @ _helmert(size).T
     return scores

@@ -132,7 +132,7 @@ class Designs:
 
 
 def find_designs(scores: Scores) -> Designs:
-    """Where the study was repeated, the headline's subjects are the repeats."""
+    """The designs that suit the scores. In a repeated study, the subjects are the repeats."""
     scores.check_defined()
     whole, scores = scores, replace(scores, subject=scores.repeat or scores.subject)
     layout = layout_design(scores)

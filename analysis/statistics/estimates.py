@@ -72,7 +72,7 @@ class SeedSpread(NamedTuple):
         return cls((centred.T / np.sqrt(np.maximum(seeds * (seeds - 1), 1))).T, system)
 
     def variance(self, deviations: Floats) -> tuple[Floats, Floats]:
-        """Of each column of such deviations: its variance, and Welch's degrees of freedom."""
+        """The variance of each column of deviations, and its degrees of freedom by Welch."""
         parts, df = sum_by(self.system, deviations**2), np.maximum(np.bincount(self.system) - 1, 1)
         total = parts.sum(axis=0)
         shares = parts / np.where(total > 0, total, 1)
@@ -107,7 +107,7 @@ class Estimates:
         return cls(names, means, (samples - means) / scale, count - 1)
 
     def over_seeds(self, systems: list[str], system: Indices) -> "Estimates":
-        """From estimates for each model to those for each system."""
+        """Combine the estimates of each system's trained models into one for the system."""
         values, deviations = mean_by(system, self.values), mean_by(system, self.deviations.T).T
         if len(systems) == len(system):
             return Estimates(systems, values, deviations, self.df)
@@ -144,7 +144,7 @@ class Estimates:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """Each pair has its own error term, as in emmeans on the multivariate model."""
+        """Every pair of systems. Each has its own error term, as in emmeans' multivariate model."""
         count = len(self.names)
         if count < 2:
             return []

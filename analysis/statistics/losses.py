@@ -41,7 +41,7 @@ def losses(clean: Estimates, conditions: Mapping[str, Estimates], sign: float) -
 
 
 def _minus(first: Estimates, second: Estimates) -> Estimates:
-    """Both must be of the same subjects."""
+    """The differences between two sets of estimates, which must have the same subjects."""
     seeds = (
         first.seeds
         and second.seeds

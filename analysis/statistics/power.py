@@ -29,7 +29,7 @@ def conditions(design: Design) -> int:
 
 
 def replications_needed(design: Design, difference: float) -> list[int]:
-    """For each pair of a study that was done once, the fewest that give 80 % power."""
+    """For each pair of an unrepeated study, the fewest replications that give 80 % power."""
     if not design.model.df:
         return []
     variance = design.overall.pair_variances[0] * len(design.subject)
@@ -70,13 +70,13 @@ class RepeatedStudy:
         return cls(total - scenes, scenes)
 
     def share_of_scenes(self) -> float | None:
-        """Over all pairs."""
+        """The share of the variance that comes from the test scenes, over all pairs."""
         if self.scenes is None:
             return None
         return float(self.scenes.sum() / (self.scenes.sum() + self.training.sum()))
 
     def repeats_needed(self, difference: float, times_the_scenes: float = 1) -> list[int]:
-        """For each pair, the fewest that give 80 % power with so many times the test scenes."""
+        """Each pair's fewest repeats that give 80 % power with that many times the scenes."""
         scenes = 0 * self.training if self.scenes is None else self.scenes / times_the_scenes
 
         def errors(repeats: Floats) -> tuple[Floats, Floats]:
@@ -91,7 +91,7 @@ class RepeatedStudy:
 def _fewest(
     errors: Callable[[Floats], tuple[Floats, Floats]], difference: float, too_few: Floats
 ) -> list[int]:
-    """By bisection. `errors` gives each pair's variance and degrees of freedom at a size."""
+    """Find each pair's least size by bisection. `errors` gives variances and df at a size."""
     enough = np.full(len(too_few), float(TOO_MANY))
     while (enough - too_few > 1).any():
         middle = np.ceil((too_few + enough) / 2)

@@ -163,7 +163,7 @@ def _of_event_files(folder: Path) -> tuple[Any, Any]:
 
 
 def _read(path: Path, most_rows: int | None, metric: str | None = None) -> Any:
-    """With a `metric`, the other metrics are left out. Texts become categories."""
+    """Read a score file, with its texts as categories. A `metric` leaves out the other metrics."""
     try:
         header = [cell_text(name) for name in pd.read_csv(path, nrows=0).columns]
         kept = [n for n in header if n == metric or not (metric and _is_measured(n))]

@@ -62,7 +62,7 @@ def listening_socket(port: int | None) -> socket.socket:
 
 
 def serve(folder: Folder, key: str, listener: socket.socket) -> None:
-    """Until the user stops it."""
+    """Answer requests until the user stops the viewer."""
     config = uvicorn.Config(_application(folder, key), log_level="warning", ws="none")
     config.timeout_graceful_shutdown = 1
     uvicorn.Server(config).run([listener])

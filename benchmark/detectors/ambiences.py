@@ -90,7 +90,7 @@ class Ambiences:
         return self._random.normal(0, decibels * 0.85, len(orders)) @ curves
 
     def _count(self, least: float, most: float) -> int:
-        """From a rate for each frame."""
+        """Draw how many sounds there are, at a rate per frame between these two."""
         return int(self._frames * self._between(least, most)) + 1
 
     def _between(self, least: float, most: float) -> float:

@@ -77,7 +77,7 @@ class Dnn(DenseDetector):
         return np.log(power + TINY)
 
     def windows(self, stacked: Features) -> Features:
-        """Without their level, which differs between the isolated sounds and the scenes."""
+        """The windows without their level, which differs between isolated sounds and scenes."""
         return (stacked - stacked.mean(axis=1, keepdims=True)) / np.float32(3)
 
     def examples(self, training: Training) -> tuple[Features, Features]:

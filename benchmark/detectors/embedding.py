@@ -69,7 +69,7 @@ class Embedding(OnsetNetwork):
         return self.probabilities(self._features(audio)[None])[0]
 
     def _features(self, audio: Audio) -> Features:
-        """Relative to what is usual in this audio, which is its background."""
+        """The encoder's states minus their median, which stands for the audio's background."""
         states = encoded(audio, self.sample_rate, self.model, tuple(self.layers))
         states = states.astype(np.float32)
         return states - np.median(states[:: 1 + len(states) // 200], axis=0)

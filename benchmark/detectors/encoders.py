@@ -91,7 +91,10 @@ class _Encoder:
 
     @cached_property
     def _of_position(self) -> Features:
-        """What a fixed window holds for steady noise. In late layers, this outweighs any sound."""
+        """The states for steady noise.
+
+        They encode position, which outweighs sound in late layers.
+        """
         if not self._fixed_window:
             return np.zeros(1, np.float32)
         size = self._length * round(HOP * self.rate)

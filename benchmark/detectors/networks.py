@@ -88,7 +88,7 @@ class NetworkDetector(Detector):
         return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
     def probabilities(self, inputs: Features) -> Features:
-        """On the processor: a process for each core detects, and each would take GPU memory."""
+        """Run the network on the CPU. On a GPU, each detecting process would take memory there."""
         with torch.inference_mode():
             return self._network(torch.from_numpy(np.ascontiguousarray(inputs))).sigmoid().numpy()
 

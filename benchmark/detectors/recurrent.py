@@ -107,7 +107,10 @@ class CqtRnn(Blstm):
         return pooled(vqt(audio, self.sample_rate, 12, 0, 55) ** 2, 2)
 
     def inputs(self, power: Features, floor: Features) -> Features:
-        """Only the overall level is taken out, so that a recording's gain does not matter."""
+        """The network's inputs.
+
+        The overall level is taken out, so a recording's gain does not matter.
+        """
         level = np.log(floor).mean(axis=-1, keepdims=True)
         return (np.log(power + TINY) - level) / np.float32(3)
 

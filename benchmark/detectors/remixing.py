@@ -137,7 +137,7 @@ class Remixer:
     def _read_beds(
         self, training: Training, transform: Callable[[Audio], Features]
     ) -> list[tuple[Features, Features, Features]]:
-        """What sounds are laid over, as (power, floor, activity)."""
+        """The backgrounds or recordings to mix sounds over, each as (power, floor, activity)."""
         sources = training.scenes if self._is_recorded else training.backgrounds
         beds, frames = [], 0
         for index in self._random.permutation(len(sources)).tolist():
@@ -208,7 +208,10 @@ class Remixer:
             onset += len(sound) + 1 + int(random.exponential(random.choice([2, 20])))
 
     def _happens(self, chance: float) -> bool:
-        """What is switched off draws nothing, so it changes no other draw."""
+        """Draw whether something happens.
+
+        A chance of 0 draws nothing, so it changes no other draw.
+        """
         return chance > 0 and self._random.random() < chance
 
     def _varied(self, sounds: list[Features]) -> Features:

@@ -86,7 +86,7 @@ class TextureScene(Classifier):
 
 
 def _texture(levels: Features) -> Features:
-    """Of log-mel frames: their spectrum, and their spread, skew, flux, modulation and coupling."""
+    """The spectrum, spread, skew, flux, modulation and coupling of log-mel frames."""
     mean = levels.mean(axis=0)
     spread = levels.std(axis=0) + 1e-3
     z, steps = (levels - mean) / spread, np.diff(levels, axis=0)

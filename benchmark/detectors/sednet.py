@@ -75,7 +75,7 @@ def _variation(variety: float) -> Variation:
 
 
 def _inputs(power: Features, floor: Features) -> Features:
-    """How far each band stands out of the background, and the spectrum that does so."""
+    """Two inputs: each band's level above the background, and the spectrum without background."""
     spectrum = np.log1p(subtracted(power, floor) * (_BANDS * 100))
     return np.stack([over_floor(power, floor), spectrum], axis=-1) / np.float32(3)
 

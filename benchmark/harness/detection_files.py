@@ -115,7 +115,7 @@ class DetectionFiles:
             self._output.record([(step, inputs, True)])
 
     def _earlier_results(self, clips: Sequence[Clip]) -> Iterator[tuple[str, Origin]]:
-        """Those of other systems or other audio that stay. In a study, they go with their audio."""
+        """Earlier results that are kept. In a study, those whose audio has changed are removed."""
         hashes = {clip.name: clip.sha256 for clip in clips}
         old_hash_of = audio_of_old_run(self._output.path)
         for step in self._output.leftovers(_STEPS):

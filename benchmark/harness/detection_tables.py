@@ -50,7 +50,7 @@ class DetectionTables:
         write_csv(self._output.file(_COUNTS), ("system", "file", "label", "count"), counts)
 
     def write_for_a_study(self) -> None:
-        """Only the detections of this test, for their confidences."""
+        """Write the table of this test's detections, from which the viewer takes confidences."""
         made_from = [(key, each.answer.id, each.decoder) for key, each in self._answered.items()]
         inputs = digest(code_digest(), made_from)
         if not self._output.recall(_DETECTIONS, inputs):
@@ -60,7 +60,7 @@ class DetectionTables:
             self._output.record([(_DETECTIONS, inputs, True)])
 
     def export(self, wanted: Collection[Export]) -> None:
-        """One that is not wanted this time stays while it is true, or if the user has edited it."""
+        """Write the wanted exports. An earlier one is kept if it is still right, or was edited."""
         output, due, without_scores = self._output, [], set()
         for (system, clip), answered in self._answered.items():
             inputs = digest(code_digest(), answered.answer.id, answered.decoder)
@@ -100,7 +100,7 @@ class DetectionTables:
             )
 
     def _listed_earlier(self) -> dict[_Key, list[_Row]]:
-        """Only the last table has the confidences of earlier commands."""
+        """The rows of the last table, which alone has the confidences of earlier commands."""
         listed, path = defaultdict(list), self._output.path / _DETECTIONS
         for row in read_csv(path) if path.exists() else ():
             if tuple(row) == _COLUMNS:

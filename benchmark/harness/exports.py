@@ -24,7 +24,7 @@ class Found(NamedTuple):
     decoder: Decoder | None
 
     def detections(self) -> list[tuple[Event, str]]:
-        """Each with its confidence, which is its highest frame score. Plain events have none."""
+        """Each event with its highest frame score as its confidence. Plain events have none."""
         answer = self.answer.read()
         if not isinstance(answer, FrameScores):
             return [(_rounded(event), "") for event in answer]
@@ -48,7 +48,7 @@ def _write_raven(path: Path, found: Found) -> None:
 
 
 def _write_frame_scores(path: Path, found: Found) -> None:
-    """In the format of sed_scores_eval, up to the end of the audio."""
+    """Write frame scores in the format of sed_scores_eval, up to the end of the audio."""
     values, hop, labels = found.answer.read_scores()
     edges = np.minimum(np.arange(len(values) + 1) * hop, found.clip.duration).round(6)
     rows = np.column_stack([edges[:-1], edges[1:], values])[np.diff(edges) > 0]

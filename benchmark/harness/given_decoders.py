@@ -12,7 +12,7 @@ from .systems.system import System
 
 
 def fixed_decoder(system: System, classes: Sequence[str]) -> Decoder:
-    """For a system with a `threshold`, whose scores are of these classes."""
+    """The decoder of a system that has a `threshold`, and scores for these classes."""
     assert system.threshold is not None
     thresholds: dict[str, float]
     if isinstance(system.threshold, dict):

@@ -61,7 +61,7 @@ class Renaming:
 
     @cached_property
     def _classes(self) -> dict[str, str]:
-        """By the key of a label. Each class has one spelling, which is the study's if it has it."""
+        """The class for each label's key. It is spelt as in the study, if the study has it."""
         spellings: dict[str, str] = {}
         for name in (*(self.kept or ()), *self.new_names.values()):
             spellings.setdefault(name_key(name), name.strip())

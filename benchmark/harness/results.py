@@ -149,7 +149,9 @@ class Results:
 
     def problem_of(self, system: str) -> str:
         error, log = self.failures[system]
-        return f"{system} failed on {error}" + f" Its log is {self._output.path / log}" * bool(log)
+        return f"{system} failed on {error}" + (
+            f" Its log is {self._output.path / log}" if log else ""
+        )
 
     def _events(self, system: System, reference: EventTable, labels: Sequence[str]) -> EventTable:
         spread, kind = self._executor.map, system.kind

@@ -62,7 +62,7 @@ def frame_metrics_of_systems(
 
 
 def _computed(sweeping: Sweeping, clips: Mapping[str, _Answered]) -> FrameResults:
-    """From the scores as the decoder smooths them, to describe the same system as its events."""
+    """Take the metrics after the decoder's smoothing, so that they match the system's events."""
     has_folds = len({id(each.decoder) for each in clips.values()}) > 1
 
     def frames(name: str) -> Frames:

@@ -28,7 +28,7 @@ def swept_merit(
 def thresholds_for_goal(
     aim: Aim, smoothed: Sequence[FrameScores], references: Sequence[Sequence[Event]]
 ) -> dict[str, float]:
-    """By the key of each class that is ever found. There are none unless the metric has a goal."""
+    """The threshold that meets the metric's goal, by class. A metric with no goal gives none."""
     if aim.metric not in ("recall_at_budget", "false_alarms_at_recall"):
         return {}
     classes = _tradeoffs(aim, smoothed, references).items()

@@ -103,7 +103,7 @@ class Attempt:
         return next(iter(self._renamed(islice(self.answers.values(), 1))), None)
 
     def development_answers(self) -> list[StoredAnswer]:
-        """Those of the copy for tuning, if there is one."""
+        """The answers on the development clips. If there is a copy for tuning, they are its."""
         tuned = self.tuning_copy or self
         return self._renamed(tuned.answers[clip.key] for clip, _ in tuned.trial.development)
 
@@ -116,5 +116,5 @@ class Attempt:
         return self.system.is_variant or (self.system.threshold is None and self.gives_scores())
 
     def gives_scores(self) -> bool | None:
-        """None until it has answered something."""
+        """Whether it returns frame scores. None until it has answered something."""
         return next((answer.is_scores for answer in self.answers.values()), None)

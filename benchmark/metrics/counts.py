@@ -40,7 +40,7 @@ def f_measures(counts: Counts, like_sed_eval: bool) -> Measures:
 
 
 def error_rates(counts: Counts, substitutions: Indices | None = None) -> Measures:
-    """Without `substitutions`, those of single classes, within which there can be none."""
+    """The error rates. For single classes give no `substitutions`, as a class can have none."""
     tally = Tally(counts.tp, counts.fp, counts.fn, 0 if substitutions is None else substitutions)
     rates = {name: each.of(tally) for name, each in MEASURES.items() if each.is_error_rate}
     if substitutions is None:

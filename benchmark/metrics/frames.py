@@ -32,7 +32,7 @@ class BadFrameError(ValueError):
 
 
 def as_frames(clip: str, scores: Any) -> Frames:
-    """From FrameScores, or from a DataFrame of onset, offset and a column for each class."""
+    """Convert FrameScores, or a DataFrame of onset, offset and a column for each class."""
     if isinstance(scores, Frames):
         return scores
     try:

@@ -29,5 +29,5 @@ def count_intersections(
 
 
 def share_of(length: Ticks, share: float) -> Ticks:
-    """To the nearest microsecond, and never nothing."""
+    """A share of each length, to the nearest microsecond, and at least one microsecond."""
     return np.maximum(np.rint(share * length), 1).astype(np.int64)

@@ -102,7 +102,7 @@ def _tails(name: str) -> Iterable[str]:
 
 
 def _tails_of_a_full_path(name: str) -> Iterable[str]:
-    """On two machines, the same recording has the same name in a folder of the same name."""
+    """The endings of a full path that keep its last folder, which two machines may share."""
     return list(_tails(name))[:-1] if _FULL_PATH.match(name) else ()
 
 

@@ -64,7 +64,7 @@ class Segments:
         return type(self)(self.labels, self.clip[own], *by_class)
 
     def areas(self) -> dict[str, float]:
-        """Of the classes that have both positive and negative segments."""
+        """The partial area of each class that has both positive and negative segments."""
         areas = {}
         for label, scores, *sides in zip(
             self.labels, self.scores, self.is_negative, self.is_positive
@@ -140,7 +140,7 @@ def _touched(events: EventTable, sizes: Indices) -> NDArray[np.bool_]:
 
 
 def _partial_area(negatives: NDArray[Any], positives: NDArray[Any]) -> Values:
-    """From the segments gained at each falling threshold [..., threshold], as a staircase."""
+    """The area under the ROC staircase, from the segments gained at each falling threshold."""
     with np.errstate(divide="ignore", invalid="ignore"):
         run, rise = (gain / gain.sum(axis=-1, keepdims=True) for gain in (negatives, positives))
     fpr, tpr = (np.cumsum(step, axis=-1) - step for step in (run, rise))

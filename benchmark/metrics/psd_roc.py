@@ -166,7 +166,7 @@ def class_curve(steps: Sequence[Steps], events: int, duration: Seconds, max_efpr
 
 
 def final_efpr(steps: Sequence[Steps], duration: Seconds) -> float:
-    """At the lowest threshold."""
+    """The rate of false alarms at the lowest threshold."""
     parts = (_efpr(part.false_alarms.sum(), part.cross_triggers.sum(), duration) for part in steps)
     return float(sum(parts))
 

@@ -24,7 +24,7 @@ class Totals:
     """By kind, as an array of one."""
 
     def __add__(self, other: Self) -> Self:
-        """With those of other clips, over the same classes."""
+        """Add the totals of other clips, which must have the same classes."""
         return replace(
             self,
             counts={k: Counts(*np.add(own, other.counts[k])) for k, own in self.counts.items()},

@@ -85,7 +85,10 @@ class Tradeoff(NamedTuple):
         return np.min(self.false_alarms_per_hour, axis=-1, initial=np.inf, where=reaches)
 
     def figures(self, goals: Goals) -> Values:
-        """In the order of TRADEOFF_METRICS. They are NaN where the class has no events."""
+        """The values of TRADEOFF_METRICS, in that order.
+
+        They are NaN if the class has no events.
+        """
         figures = [
             self.average_precision(),
             self.recall_at(goals.false_alarm_budget),

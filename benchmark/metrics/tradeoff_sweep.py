@@ -68,7 +68,7 @@ class TradeoffSweep(Sweep):
         }
 
     def resampled_tradeoffs(self, weights: Values) -> dict[str, Tradeoff]:
-        """For each row of weights [resample, block]."""
+        """Each class's tradeoff for each row of weights [resample, block]."""
         events, hours = self._by_block(weights.shape[1])
         classes = {}
         for label, gains, own in zip(self.labels, self._gains, events @ weights.T):

@@ -12,7 +12,7 @@ from .timeline import Spans, lane_width, to_ticks
 
 
 def unknown_stretches(reference: EventTable) -> EventTable | None:
-    """Over the reference's own clips and classes, or None if it has no such stretch."""
+    """The unknown stretches, numbered by the reference's clips and classes. None if it has none."""
     if not (given := reference.unknown):
         return None
     files = {name: index for index, name in enumerate(reference.files)}

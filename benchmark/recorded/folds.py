@@ -23,7 +23,7 @@ class Fold(NamedTuple):
 
     @property
     def long_name(self) -> str:
-        """As in home_fold1."""
+        """The fold's name with its acoustic scene, such as home_fold1."""
         name = f"fold{self.name}" if self.name.isdecimal() else self.name
         return "_".join(filter(None, (self.test[0].acoustic_scene, name)))
 
@@ -41,7 +41,7 @@ def labels_of(recordings: Sequence[Recording]) -> list[str]:
 
 
 def make_folds(recordings: Sequence[Recording], count: int, seed: int, known: Known) -> list[Fold]:
-    """Each recording is tested once, and each class is spread as evenly as its recordings allow."""
+    """Folds that test each recording once, and spread each class as evenly as they can."""
     groups = group_by_recording([recording.item() for recording in recordings])
     if len(set(groups)) < count:
         raise SedbenchError(

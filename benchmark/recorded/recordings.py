@@ -106,7 +106,7 @@ def read_data_set(
 
 
 def _annotation_files(folder: Path, audio: dict[str, str]) -> dict[str, str]:
-    """Of a data set of events, each recording's annotation file. Other data sets have none."""
+    """Each recording's annotation file. A data set for classification has none."""
     table = table_of(folder)
     if table and table.name.lower() not in ("meta.txt", "meta.csv"):  # TUT's events have these too
         return {}
@@ -208,7 +208,7 @@ def _within(events: list[Event], duration: Seconds) -> list[Event]:
 
 
 def _listed_folds(listed: list[ListedFile], recordings: list[Recording]) -> Folds:
-    """From a table's column of folds, or from a division into training and test."""
+    """The folds that a table's column gives, or that a division into training and test does."""
     parts = {_file_name(file.name): file.fold or file.side for file in listed}
     if not parts or not all(parts.values()) or len(set(parts.values())) < 2:
         return {}

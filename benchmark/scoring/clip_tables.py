@@ -35,7 +35,8 @@ def read_scene_table(
     first = np.unique(clip, return_index=True)[1]
     for values, codes in columns:
         text = factorise(values)[1][codes]
-        for row in np.flatnonzero(text != text[first[clip]])[:1]:
+        if (differs := text != text[first[clip]]).any():
+            row = differs.argmax()
             problem = f"{listed[clip[row]]} is listed twice, in different ways."
             raise SedbenchError(f"{path}, line {lines[row]}: {problem}")
     found = find_clips(listed, clips)

@@ -44,7 +44,7 @@ def is_frame_file(path: PathLike) -> bool:
 
 
 def read_frame_files(paths: list[str]) -> list[Frames]:
-    """From a table for each clip."""
+    """Read the frame scores of clips that have a table each."""
     clips = []
     for path in paths:
         first, *others = read_frame_table(path).values()

@@ -127,7 +127,7 @@ class Sweeping:
         return self._results(sweeps, None, has_scores=False)
 
     def of_events(self, events: EventTable, durations: Mapping[str, Seconds]) -> FrameResults:
-        """One operating point says too little for PSDS."""
+        """The tradeoffs of a system that gives events. One operating point is too few for PSDS."""
         return replace(self, takes_psds=False).of_operating_points([events], durations)
 
     def _sweeps(self, durations: Mapping[str, Seconds] | None) -> list[TradeoffSweep]:

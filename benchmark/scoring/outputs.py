@@ -38,7 +38,7 @@ _TIMES_TOO_LATE = 30
 
 
 def read_reference(path: Path, reading: Reading, spread: Spread) -> Annotations:
-    """As `read_annotations`, with a large folder shared out."""
+    """As `read_annotations`, but a large folder is read by several processes."""
     if not path.is_dir():
         return read_as(path, reading)
     events = read_folder(annotation_files(path).items(), spread, reading)
@@ -48,7 +48,7 @@ def read_reference(path: Path, reading: Reading, spread: Spread) -> Annotations:
 def read_folder(
     files: Iterable[tuple[str, PathLike]], spread: Spread, reading: Reading = AS_WE_WRITE
 ) -> EventTable:
-    """One table from each clip's name and file."""
+    """Read (clip, path) pairs into one table."""
     events, read = EventTableBuilder(), partial(read_annotation_files, reading=reading)
     for table in spread(read, map(dict, batched(files, _EVENT_FILES_PER_BATCH))):
         events.add_table(table)

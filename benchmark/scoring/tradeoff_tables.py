@@ -20,7 +20,7 @@ _CURVE_POINTS = 200
 def class_rows(
     classes: Mapping[str, Tradeoff], resampled: Mapping[str, Tradeoff], goals: Goals
 ) -> list[list[Any]]:
-    """With 95 % percentile intervals, where the clips were resampled."""
+    """A row for each class. It has 95 % percentile intervals if the clips were resampled."""
     rows = []
     for label, own in classes.items():
         row = [label, own.events, own.hours, goals.false_alarm_budget, goals.wanted_recall]

@@ -84,7 +84,7 @@ def read_events(path: PathLike) -> list[Event]:
 def read_annotation_files(
     paths: Mapping[str, PathLike], reading: Reading = AS_IT_COMES
 ) -> EventTable:
-    """One table from a file for each clip."""
+    """Read a file for each clip into one table."""
     events = EventTableBuilder()
     events.add_files(list(paths))
     for clip, path in paths.items():

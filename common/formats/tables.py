@@ -59,7 +59,7 @@ class TextTable:
             yield self
 
     def whole(self) -> Self:
-        """With all its rows in one block."""
+        """The same table, with all its rows in one block."""
         rows, lines = [], []
         for block in self.blocks():
             rows += block.rows

@@ -68,7 +68,7 @@ class Executor(ABC):
     def map_on_gpus(
         self, task: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
-        """As `map` for tasks that supervise, where each needs a GPU for itself."""
+        """As `map` with `supervises`, for tasks that each need a GPU to themselves."""
         return map(task, items)
 
 

@@ -48,7 +48,7 @@ def _forwards_and_back(audio: Audio, sections: Any) -> Audio:
 
 
 def through_rate(audio: Audio, rate: int, lower: float) -> Audio:
-    """As if it had been recorded at a lower rate."""
+    """The audio as if it had been recorded at a lower rate."""
     if lower >= rate:
         return audio
     return of_length(resample(resample(audio, rate, lower), lower, rate), len(audio))

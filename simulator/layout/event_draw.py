@@ -133,7 +133,7 @@ class EventDraw:
         return Slot(length, label, cue.start - before, cue.end + after, cue.onset)
 
     def _may_run_over(self, cue: Cue) -> tuple[bool, bool]:
-        """At the scene's start, and at its end."""
+        """Whether the event may run over the scene's start, and whether it may run over its end."""
         may = self.recipe.over_edges
         return may and cue.start == 0, may and cue.end == self.length
 
@@ -205,7 +205,7 @@ class _Bag:
         self._used: dict[str, set[Sound]] = defaultdict(set)
 
     def take(self, label: str, at_most: float) -> Sound:
-        """One that is no longer than `at_most`, if there is any."""
+        """Take a sound of the class. If one is no longer than `at_most`, it is such a one."""
         sounds, used = self._library[label], self._used[label]
         if at_most < math.inf:
             sounds = [sound for sound in sounds if sound.length <= at_most] or sounds

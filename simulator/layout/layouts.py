@@ -74,7 +74,7 @@ class Split:
         raise_most_crowded(errors)
 
     def layout(self, index: int, wanted: Sequence[int] | None = None) -> Layout:
-        """With all its versions, or with those at the `wanted` places."""
+        """Draw a layout, with all its versions or only with those at the `wanted` places."""
         recipe, design = self.recipe, self.design
         cell = index % len(self.versions)
         replication = index // len(self.versions) + 1
@@ -163,7 +163,7 @@ class Split:
         return backgrounds[turn % len(backgrounds)] if backgrounds else None
 
     def _reverb(self, version: Condition, random: Random) -> float | Source:
-        """One room for the whole scene."""
+        """Draw one room for the whole scene."""
         reverb, pick = self.design.scene["reverb"].at(version)(random.random()), random.random()
         if responses := self.side.rooms.get(reverb):
             return responses[int(pick * len(responses))]

@@ -93,7 +93,7 @@ def _spectra(audio: Audio, window: Samples) -> NDArray[Any]:
 
 
 def _smooth_power(spectra: Any) -> NDArray[Any]:
-    """Over five frames and three bins. Otherwise single peaks of the noise would pass the gate."""
+    """The power averaged over five frames and three bins, so no peak of noise passes the gate."""
     power = np.pad(spectra.real**2 + spectra.imag**2, ((2, 2), (1, 1)), "edge")
     power = power[:, :-2] + power[:, 1:-1] + power[:, 2:]
     return sum((power[first : first + len(spectra)] for first in range(1, 5)), power[:-4]) / 15

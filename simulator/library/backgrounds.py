@@ -149,7 +149,7 @@ def gaps(
 
 
 def dealt(backgrounds: Sequence[Background], seed: int) -> list[Background]:
-    """In an order that the seed decides, with each kind spread evenly over it."""
+    """The backgrounds in an order that the seed decides, with each kind spread evenly over it."""
     kinds: dict[str, list[Background]] = defaultdict(list)
     for background in sorted(backgrounds, key=lambda each: digest(seed, "order", each.name)):
         kinds[background.kind].append(background)

@@ -61,7 +61,7 @@ def list_cuts(recordings: Sequence[AnnotatedRecording], sample_rate: int) -> lis
 def read_cuts(
     listed: Sequence[ListedCut], sample_rate: int, executor: Executor, are_targets: bool
 ) -> list[LibraryFile]:
-    """Those that stand out of their ambience. A class to detect must have enough of them."""
+    """The cuts that stand out of their ambience. A class to detect must have enough of them."""
     apart = [
         LibraryFile(each.name, each.sound._replace(label=each.label), each.recording, each.side)
         for each in listed
@@ -88,7 +88,7 @@ def read_cuts(
 
 
 def _cuts(recording: AnnotatedRecording, sample_rate: int) -> Iterator[Cut | None]:
-    """One for each event."""
+    """A cut for each event of the recording, or None where one cannot be made."""
     if not (events := recording.events):
         return
     everything = sorted([*events, *recording.unknown])

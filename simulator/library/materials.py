@@ -209,7 +209,7 @@ def _backgrounds_on(side: str, pool: Pool[Background]) -> list[Background]:
 
 
 def _rooms_on(side: str, pool: Pool[Source]) -> list[Source] | list[Seconds]:
-    """Where the other side has the only room, a synthetic one that rings as long stands in."""
+    """A side's rooms. If the other side has the only one, a synthetic room stands in for it."""
     return pool.on(side) or [decay_time(response) for response in pool.files[:1]]
 
 

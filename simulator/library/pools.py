@@ -147,7 +147,7 @@ def _pool_of_sounds(
 def _pool_of_recordings(
     recordings: _RecordingsByKey, recipe: SceneRecipe
 ) -> Pool[AnnotatedRecording]:
-    """Those on its test side are the real recordings that systems are tested on."""
+    """The annotated recordings. Those that go to the test are also tested as they are."""
     if only_tested := recordings.get("test_recordings") or recordings.get("test_sounds"):
         files, sides = only_tested, [TEST] * len(only_tested)
     else:
@@ -159,7 +159,7 @@ def _pool_of_recordings(
 def _pauses(
     recordings: _RecordingsByKey, recipe: SceneRecipe, executor: Executor
 ) -> Pool[Background]:
-    """Each follows the sounds of its recording to their side."""
+    """The pauses as backgrounds. Each goes to the same side as the sounds of its recording."""
     cut = recordings["sounds"] + recordings.get("test_sounds", [])
     files = backgrounds_between_events(cut, recipe.sample_rate, executor)
     return replace(_pool_of_backgrounds(files, recipe), test_share=recipe.test_share)

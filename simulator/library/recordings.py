@@ -52,7 +52,7 @@ class AnnotatedRecording(NamedTuple):
     def with_classes(
         self, rename: Mapping[str, str], labels: Collection[str]
     ) -> "AnnotatedRecording":
-        """With only the events of a study's classes, spelt as the study spells them."""
+        """The recording with only the events of the study's classes, in the study's spelling."""
         respelt = respelling(rename, labels)
 
         def kept(events: list[Event]) -> list[Event]:

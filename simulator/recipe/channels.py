@@ -30,7 +30,7 @@ class Channel:
         return self.name
 
     def resolved(self) -> tuple[Step, ...]:
-        """With the content of its files known."""
+        """The channel's steps, with each of their files hashed."""
         steps = []
         for table in self.steps:
             (name, value), *options = table.items()
@@ -42,7 +42,7 @@ class Channel:
 
 
 def parse_channel(given: Any, resolve: Resolve) -> Channel:
-    """From a preset's name, a function, a table of steps in their order, or a list of those."""
+    """Read a preset's name, a function, a table of steps in their order, or a list of those."""
     if isinstance(given, Channel):
         return given
     if isinstance(given, str) and ".py:" not in given:

@@ -132,7 +132,7 @@ class Design:
         ]
 
     def scene_name(self, split: str, replication: int, condition: Condition) -> str:
-        """As in the challenge: test_1_ebr_-6_nec_2_poly_0."""
+        """A name in the style of the challenge, such as test_1_ebr_-6_nec_2_poly_0."""
         parts = [split, str(replication)]
         for name in (*self.paired_names, *(f.name for f in reversed(self.layout_factors))):
             if name in condition:

@@ -37,7 +37,7 @@ def truncnorm(mean: float, sd: float, low: float, high: float) -> Distribution:
 
 
 def lognormal(mean: float, sd: float) -> Distribution:
-    """By the mean and deviation of the values, not of their logarithms."""
+    """`mean` and `sd` are those of the values, and not of their logarithms."""
     _require(mean > 0 and sd > 0, "mean and sd must be positive")
     variance = math.log1p((sd / mean) ** 2)
     logarithm = normal(math.log(mean) - variance / 2, math.sqrt(variance))

@@ -72,7 +72,7 @@ def unclipped(scene: Scene) -> Scene:
 
 
 def normalised(scene: Scene) -> Scene:
-    """With its peak at full scale."""
+    """The scene with its peak at full scale."""
     return scene._replace(gain=_FULL_SCALE / (_highest_peak([scene]) or 1))
 
 
@@ -164,7 +164,7 @@ def _overall_gain(scenes: list[Scene], quietest: float, highest: float) -> float
 
 
 def _highest_peak(scenes: Iterable[Scene]) -> float:
-    """Of any mix or stem, before the overall gain."""
+    """The highest peak of any mix or stem, before the overall gain."""
     highest = 0.0
     mixes = {s._replace(name="", format="float", gain=1.0, channel=(), seed=0) for s in scenes}
     for mixer in map(Mixer, mixes):

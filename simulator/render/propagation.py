@@ -11,7 +11,7 @@ _KELVIN_AT_ZERO, _TRIPLE_POINT, _REFERENCE_KELVIN = 273.15, 273.16, 293.15
 
 
 def at_a_distance(audio: Audio, distance: Distance, sample_rate: int) -> Audio:
-    """From the sound at the reference distance. The time of flight is left out."""
+    """Move a sound away from the reference distance. The time of flight is left out."""
     from scipy import fft
 
     size: Any = fft.next_fast_len(len(audio) + sample_rate // 20, real=True)

@@ -107,7 +107,7 @@ def _given_sides(pools: Sequence[Pool[Any]], recipe: SceneRecipe) -> Iterator[tu
 
 
 def _is_lone_room_or_annotation(pool: Pool[Any]) -> bool:
-    """These cannot be cut in two. The test gets them, and training gets a stand-in."""
+    """Whether it is a single item that cannot be halved. Training then gets a stand-in."""
     return (
         all(item.role in ("room", "annotation") for item in pool.items)
         and len(set(group_by_recording(pool.items))) == 1

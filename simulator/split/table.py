@@ -96,7 +96,7 @@ class SplitTable:
         return found
 
     def with_absent_files_of(self, earlier: "SplitTable") -> "SplitTable":
-        """With the rows of files that have gone, so that they come back to the same side."""
+        """Add the rows of files that have gone, so that they would come back to the same side."""
         present = {(row.role, clue) for row in self.rows for clue in (row.sha256, row.file)}
         absent = (
             replace(row, in_use="no")

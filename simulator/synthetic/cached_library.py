@@ -63,7 +63,7 @@ def _write(folder: Path, seed: int, make: office.Maker) -> None:
 
 
 def _recorded(random: np.random.Generator, signal: acoustics.Signal) -> acoustics.Signal:
-    """As a microphone somewhere in an office would pick it up."""
+    """The signal as a microphone somewhere in an office would pick it up."""
     signal = unit(in_room(random, signal, random.uniform(0.15, 0.5), random.uniform(0.15, 0.9)))
     signal += _RECORDING_NOISE * noise(random, len(signal) / RATE, 50, 16000, -0.5)
     return signal * (_SOUND_PEAK / np.abs(signal).max())

@@ -78,9 +78,7 @@ def detect(
         table, has_scenes = _recipe_for(recipe or of_the_run, settings, executor)
         loaded = load_recipe(table, detectors=detectors, add_detectors=add_detectors, **settings)
         if run and of_the_run:
-            options = map(System.table_of, listed(detectors or ()) + listed(add_detectors))
-            specs = {option["spec"] for option in options} if detectors else None
-            require_trust(of_the_run, specs, run, trust)
+            require_trust(of_the_run, _chosen_specs(detectors, add_detectors), run, trust)
         System.check_all(loaded.detectors)
         has_sounds = bool(of_the_run or loaded.sounds or loaded.challenge != "none")
         learns = has_scenes and any(_may_learn(each, has_sounds) for each in loaded.detectors)
@@ -89,6 +87,13 @@ def detect(
         study = Study.load(loaded, executor, run) if learns else None
         folder = OutputFolder(output, "detect")
         return _detect_in(audio, loaded, study, folder, executor, trust, exports)
+
+
+def _chosen_specs(detectors: Detectors | None, add_detectors: Detectors) -> set[str] | None:
+    """The specs that the options name. None if the recipe's own systems run as well."""
+    if not detectors:
+        return None
+    return {System.table_of(each)["spec"] for each in listed(detectors) + listed(add_detectors)}
 
 
 def _recipe_for(
@@ -171,7 +176,7 @@ def _material(study: Study, test_sources: list[Item]) -> SimulatedMaterial:
 
 
 def _audio_folder(path: Path) -> Path:
-    """Of a run or a scene set, only the mixes."""
+    """The folder to search for audio. In a run or a scene set, that is the folder of mixes."""
     inner = (path / part for part in ("scenes/test/sound", "test/sound", "sound"))
     return next((folder for folder in inner if folder.is_dir()), path)
 

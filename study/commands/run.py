@@ -77,7 +77,7 @@ def run(
 
 
 def _repeats(recipe: Recipe, root: Path, executor: Executor) -> list["_SimulatedRepeat"]:
-    """All are planned before any is done, so that what would fail in a later one is refused now."""
+    """Plan all repeats before any is done, so that a fault in a later one is refused now."""
     first = Scenes.load(recipe, root, executor)
     recipe = first.study.recipe
     check_classes("scored_classes", recipe.scored_classes, first.study.materials.training.labels)

@@ -276,7 +276,9 @@ def test_bad_input_is_refused(reference, estimate, options, message):
 
 
 def test_the_manuals_examples_hold():
-    page = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "metrics.md").read_text(
+        encoding="utf-8"
+    )
     examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert examples
     for example in examples:

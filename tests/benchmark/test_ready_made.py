@@ -195,7 +195,7 @@ def test_scores_and_tuning_follow_the_recipes_collar(recipe, workspace, no_repor
 @pytest.mark.slow
 def test_yamnet_and_silero_find_speech_as_the_docs_say(workspace, data, no_report):
     pytest.importorskip("ai_edge_litert")
-    page = (ROOT / "docs" / "ready-made.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "ready-made.md").read_text("utf-8")
     Path("speech.toml").write_text(page.split("```toml\n")[1].split("```")[0])
     for name in "yamnet.py", "silero.py":
         shutil.copy(ROOT / "docs" / "examples" / name, name)

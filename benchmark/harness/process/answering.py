@@ -55,7 +55,7 @@ def answer_in_batches(
 
 
 def _batches(chunks: Sequence[Chunk], size: int) -> Iterator[list[Chunk]]:
-    """All of a batch have one sample rate."""
+    """Group the chunks into batches, each of which has one sample rate."""
     batch: list[Chunk] = []
     for chunk in chunks:
         if batch and (len(batch) == size or chunk.rate != batch[0].rate):

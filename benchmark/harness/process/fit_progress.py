@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_NOTES = 1
 
 @contextmanager
 def noting_progress(folder: Path, name: str) -> Iterator[Callable[[float], None]]:
-    """In the detector's process. Yields the function that is `training.progress`."""
+    """Yield the function that a detector calls as `training.progress`, in its own process."""
     path = folder / f"{digest(name)}{_SUFFIX}"
     began, first_share, last_note, last_share = 0.0, 0.0, 0.0, math.inf
 

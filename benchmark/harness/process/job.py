@@ -73,7 +73,7 @@ class Outcome:
 
 
 def fingerprints_of(system: System, seed: int, classifies: bool) -> dict[str, str]:
-    """All that a fit depends on, but for its material and the files that it reads."""
+    """Digests of all that a fit depends on, except its material and the files that it reads."""
     return system.kind.fingerprints() | {
         "its threads": str(system.threads),
         "the seed": str(seed),

@@ -36,7 +36,7 @@ class Recorder:
     _active: ClassVar["Recorder | None"] = None
 
     def __init__(self, places: Places, output: Path) -> None:
-        """Nothing in the `output` folder's private part counts."""
+        """Files in `.sedbench/` of the `output` folder never count as dependencies."""
         _install_hook()
         self._places, self._output = places, output
         self._ignored = (f"{output / '.sedbench'}{os.sep}", *_OF_THE_SYSTEM)
@@ -114,7 +114,7 @@ class Recorder:
         return versions
 
     def forget_user_modules(self) -> None:
-        """So that a later detector in this process imports them as they are then."""
+        """Unload the user's modules, so that a later detector in this process imports them anew."""
         for name, path in list(self._modules()):
             if not (is_installed(path) or is_own_code(path)):
                 del sys.modules[name]
@@ -159,7 +159,7 @@ _EVENTS = {"open", "exec", "os.rename", "sqlite3.connect", *_LISTINGS}
 
 @cache
 def _install_hook() -> None:
-    """Once for the process, since a hook cannot be removed."""
+    """Install the audit hook, once for the process, since a hook cannot be removed."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _EVENTS and (recorder := Recorder._active):

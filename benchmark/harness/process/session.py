@@ -134,7 +134,7 @@ class Session:
         return traits.batch_size
 
     def step(self) -> list[Part]:
-        """What has come of the next batch."""
+        """Answer the next batch of audio."""
         return next(self._steps)
 
     def dependencies(self) -> tuple[Dependencies, set[str]]:
@@ -169,7 +169,7 @@ class Session:
         return self._construct()
 
     def _frozen_part(self, name: str) -> Any:
-        """All copies of a detector in this process share it."""
+        """A frozen attribute of the detector, which all its copies in this process share."""
         return getattr(self._first_made, name)
 
     def _construct(self) -> Any:

@@ -92,7 +92,7 @@ class Pack:
             self.size = file.tell()
 
     def finish_clip(self, audio_key: str | None, seconds: Seconds) -> None:
-        """With no key, the clip's parts are given up."""
+        """Store the clip's parts under the key of its audio. With no key, they are dropped."""
         if audio_key and self._begun:
             self.answers[audio_key] = self._begun._replace(seconds=seconds)
         self._begun = None

@@ -51,7 +51,7 @@ def stamp_of(path: str) -> str:
 
 @lru_cache(maxsize=50_000)
 def hash_of(path: str, stamp: str) -> str:
-    """Of a file's content, or of the names in a folder."""
+    """The hash of a file's content, or of the names in a folder."""
     if stamp == ABSENT or not os.access(path, os.R_OK):
         return ABSENT
     if Path(path).is_dir():

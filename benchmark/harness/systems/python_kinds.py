@@ -97,7 +97,7 @@ class PythonFile(PythonModule):
         return [self.target, *super().texts()]
 
     def _import(self, scratch: Path) -> ModuleType:
-        """Under a name by which the processes that the detector spawns can import it too."""
+        """Import the file under a name that the detector's own child processes can import too."""
         sys.path.append(str(self.path.parent))
         name = self.path.stem
         found = None if "." in name or name in sys.modules else importlib.util.find_spec(name)

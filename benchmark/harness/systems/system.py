@@ -107,7 +107,7 @@ class System(Table):
         return None
 
     def renaming(self, classes: Sequence[str] | None) -> Renaming | None:
-        """For a study of these classes, if they are known."""
+        """How its labels become the study's classes, which may be unknown. None if they stay."""
         if isinstance(self.threshold, dict):
             return Renaming(self.rename, (*(classes or ()), *self.threshold))
         if self.rename:

@@ -36,7 +36,7 @@ def _read_label_track(file: AnnotationFile) -> Iterator[Rows]:
 
 
 def _read_kaleidoscope(file: AnnotationFile) -> Iterator[Rows]:
-    """Its OFFSET is the onset, and a recording's path stands in three columns."""
+    """Read Kaleidoscope's form, where OFFSET is the onset and a path takes three columns."""
     table = file.table()
     header = file.take_header(table, "IN FILE")
     columns = columns_of(table, header, file.reading, onset="OFFSET", file="IN FILE")

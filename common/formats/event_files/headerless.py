@@ -37,7 +37,7 @@ def is_above_a_header(table: TextTable, row: int, is_header: Callable[[list[str]
 
 
 def columns_by_number(table: TextTable, reading: Reading) -> EventColumns:
-    """As the user numbered them. What stands above the first onset is a title or a header."""
+    """The columns as the user numbered them. Rows above the first onset are a title or header."""
     columns = columns_of(table, Header([], reading.columns), reading)
     starts = (is_number(cell) for cell in table.cells(columns.onset))
     first = next((row for row, is_data in enumerate(starts) if is_data), len(table.rows))
@@ -133,7 +133,7 @@ def is_index(cells: list[str]) -> bool:
 
 
 def _join_words(table: TextTable, indexed: bool) -> None:
-    """Between spaces, the words before the times make one cell, and so do those after."""
+    """In a table split at spaces, join the words before the times, and those after them."""
     for cells in table.rows:
         if indexed and len(cells) > 3 and count_numbers(cells[:3]) == 3:
             del cells[0]

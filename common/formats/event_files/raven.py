@@ -84,7 +84,7 @@ def _unquote(table: TextTable) -> None:
 def _with_label(
     file: AnnotationFile, table: TextTable, header: Header, columns: EventColumns
 ) -> EventColumns:
-    """With no known name for it, the class is in the user's only column of words, if any."""
+    """Find the class in the user's only column of words, if no column has a known name for it."""
     if "label" in header.chosen or (columns.label is not None and any(table.texts(columns.label))):
         return columns
     options = [

@@ -31,7 +31,7 @@ def is_container(folder: str) -> bool:
 
 
 def rows_from_names(names: Sequence[str], purpose: Purpose) -> dict[str, MetaRow]:
-    """What each clip's path says. The other half of a sound bank is left out."""
+    """Each clip's class and side, from its path. A sound bank's other half is left out."""
     return dict(_level([(name, name.split("/")) for name in names], purpose, "", is_top=True))
 
 

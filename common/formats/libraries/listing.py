@@ -111,7 +111,7 @@ def table_of(folder: Path) -> Path | None:
 def _rows(
     folder: Path, names: list[str], others: list[str], purpose: Purpose
 ) -> dict[str, MetaRow]:
-    """What is known of the audio files, and of `others` that may be audio too."""
+    """What is known about the audio files, and about `others`, which may be audio too."""
     table = table_of(folder)
     given = _listed_in(table, names, others) if table else {}
     if table and table.name == fsd50k.FOLDER and purpose == "sounds":

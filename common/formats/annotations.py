@@ -50,6 +50,7 @@ def read_annotations(
     """Read one clip's file, a folder of those, or one table with a column of file names.
 
     Args:
+        path: The file or the folder.
         format: The name of the files' format. By default it is recognised.
         columns: The name, or the number from 1, of the column for a role such as `label`.
         label: The class of the events that have none.

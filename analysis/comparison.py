@@ -251,8 +251,7 @@ def _pooling(scores: Scores, counts: ClassCounts | None) -> Pooling | None:
     """How to pool the metric over scenes. None if each scene's own score is to be analysed."""
     pooling = pooled_counts(scores, counts)
     if not scores.is_designed:
-        is_recorded = scores.subject.name == "recording" or "predicted" in scores.columns
-        return pooling or (plain_mean(scores) if is_recorded else None)
+        return pooling or (plain_mean(scores) if scores.is_of_recordings else None)
     if not (pooling and scores.empty_cells()):
         return None
     scores.notes.append(

@@ -58,19 +58,14 @@ class Sound:
             frames = np.array(list(read_stretches(self._file.path, first + offsets, size)))
         spectra: Any = np.fft.rfft(frames * np.hanning(size).astype(np.float32))
         power = (spectra.real**2 + spectra.imag**2).reshape(columns, each, -1).mean(axis=1)
-        power *= (
-            np.linspace(0, 1, power.shape[1]) / size
-        )  # else a background's rumble is all one sees
-        edges = (
-            np.rint(np.linspace(0, 1, _ROWS, endpoint=False) ** 2 * size / 2).astype(int).clip(1)
-        )
-        return 10 * np.log10(np.maximum.reduceat(power, edges, axis=1).T[::-1] + 1e-14)
+        # Tilted upward, or else a background's rumble is all that one sees.
+        power *= np.linspace(0, 1, power.shape[1]) / size
+        edges = np.rint(np.linspace(0, 1, _ROWS, endpoint=False) ** 2 * size / 2).astype(int)
+        return 10 * np.log10(np.maximum.reduceat(power, edges.clip(1), axis=1).T[::-1] + 1e-14)
 
     @cached_property
     def usual_gain(self) -> float:
-        """One gain for playing any part of the audio, so that quiet parts stay quieter than loud
-        ones.
-        """
+        """One gain for all parts of the audio, so that quiet parts stay quieter than loud ones."""
         return listening_gain(self.read(0, min(self.duration, _SECONDS_FOR_THE_GAIN)))
 
     @cached_property

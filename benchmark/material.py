@@ -70,11 +70,9 @@ class SimulatedMaterial(Material):
         self._side = replace(side, recipe=side.recipe.with_sorted_levels())
         self._development_sounds = held_back or side.own_sounds.get("dev") or side.sounds
         self._replications = side.recipe.replications.get("dev") or 1
-        self.sample_rate, self.labels, self.sources = (
-            side.recipe.sample_rate,
-            side.labels,
-            side.items,
-        )
+        self.sample_rate = side.recipe.sample_rate
+        self.labels = side.labels
+        self.sources = side.items
         self.fingerprints = self._side.fingerprints()
         if own := side.own_sounds.get("dev"):
             self.fingerprints["the development sounds"] = digest([file.sound for file in own])

@@ -241,7 +241,12 @@ def _options(settings: list[str] | None, **named: Any) -> dict[str, Any]:
     from ..study.recipes import parse_settings
 
     options = parse_settings(settings or ())
-    for key in {"jobs", "scheduler", "output", "recipe", "split", "scenes", "trust"} & set(options):
-        raise typer.BadParameter(f"{key} is an option, and no key of a recipe.", param_hint="--set")
+    if wrong := {"jobs", "scheduler", "output", "recipe", "split", "scenes", "trust"} & set(
+        options
+    ):
+        raise typer.BadParameter(
+            f"{min(wrong)} is an option, and no key of a recipe.", param_hint="--set"
+        )
     given = {key: value for key, value in named.items() if value is not None}
+    # A named option wins over --set, and comes first so that --set can change a key within it.
     return given | options | given

@@ -115,7 +115,7 @@ def read_audio(
             file.seek(min(first * own_rate, file.frames))
         frames = -1 if stop is None else (stop + margin - first) * own_rate
         channels: Any = file.read(frames, "float32", always_2d=True)
-    audio = channels[:, 0] if channels.shape[1] == 1 else _mixed_down(channels)
+    audio = _mixed_down(channels)
     if not np.isfinite(audio).all():
         raise AudioError(f"{path} holds NaN or infinite samples.")
     audio = resample(np.ascontiguousarray(audio), own_rate, sample_rate)
@@ -129,13 +129,15 @@ def read_stretches(path: PathLike, starts: Iterable[int], length: Samples) -> It
         for start in starts:
             file.seek(min(max(0, start), file.frames))
             channels: Any = file.read(max(0, length + min(0, start)), "float32", always_2d=True)
-            audio = channels[:, 0] if channels.shape[1] == 1 else _mixed_down(channels)
+            audio = _mixed_down(channels)
             before = min(length, max(0, -start))
             yield np.pad(np.nan_to_num(audio), (before, length - before - len(audio)))
 
 
 def _mixed_down(channels: Audio) -> Audio:
     """The mean, or the loudest channel where they cancel, as with a microphone wired in reverse."""
+    if channels.shape[1] == 1:
+        return channels[:, 0]
     mean = sum(channels.T[1:], channels[:, 0]) / channels.shape[1]
     powers = [np.einsum("i,i", channel, channel) for channel in (mean, *channels.T)]
     if powers[0] < _CANCELLED_POWER * np.mean(powers[1:]):

@@ -113,7 +113,9 @@ class EventTableBuilder:
 
     def __init__(self) -> None:
         self._file, self._label = Coding(), Coding()
-        self._onset, self._offset, self._bands = array("d"), array("d"), array("d")
+        self._onset = array("d")
+        self._offset = array("d")
+        self._bands = array("d")
 
     @cached_property
     def unknown(self) -> "EventTableBuilder":

@@ -126,6 +126,12 @@ def clip_name(file: str) -> str:
     return _AUDIO_SUFFIX.sub("", _composed(file).replace("\\", "/"))
 
 
+def tails(name: str) -> list[str]:
+    """The name with ever fewer of its folders: a/b/c, then b/c, then c."""
+    parts = name.split("/")
+    return ["/".join(parts[first:]) for first in range(len(parts))]
+
+
 def safe_name(text: str) -> str:
     """One path component for any text, with what a file system might act on written as %XX."""
     return _UNSAFE_IN_NAME.sub(lambda match: f"%{ord(match[0]):02X}", text)

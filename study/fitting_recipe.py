@@ -14,7 +14,8 @@ from ..simulator.recipe.settings import as_list
 
 _SCAN_RATE = 16_000
 _CLASSES_OF_THE_PAPER = 11
-_BUSIEST_SHARE = 0.45
+BUSIEST_SHARE = 0.45
+"""Events that may not overlap fill at most this share of a scene."""
 
 
 def fitting_recipe(
@@ -30,7 +31,7 @@ def fitting_recipe(
         nec = {"mono": [1, 2, 3], "poly": [3, 4, 5]}
     else:
         nec = {"mono": [1, 2], "poly": [2, 3]}
-    usual = nec["mono"][-1] * sum(map(fmean, lengths)) / _BUSIEST_SHARE
+    usual = nec["mono"][-1] * sum(map(fmean, lengths)) / BUSIEST_SHARE
     worst = max(nec["mono"][-1] * sum(map(max, lengths)), nec["poly"][-1] * max(map(max, lengths)))
     rate = max(audio_info(each[0].source.path).sample_rate for each in library.values())
     return {

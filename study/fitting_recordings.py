@@ -23,11 +23,11 @@ from ..simulator.library.recordings import AnnotatedRecording, read_recordings
 from ..simulator.library.source_audio import read_sound, read_stretch
 from ..simulator.recipe.tables import Recordings
 from ..simulator.render.levels import rms
+from .fitting_recipe import BUSIEST_SHARE
 
 _AUDIO_FOLDERS = "audio", "sound", "recordings", "wav"
 _ANNOTATION_FOLDERS = "annotations", "annotation", "meta", "labels", "tables"
 _CUTS_TO_MEASURE = 200
-_BUSIEST_SHARE = 0.45
 _LEAST_EBR_STEP: Decibels = 4
 _OVERLAP_THAT_MATTERS = 0.1
 
@@ -65,10 +65,8 @@ def fitting_recordings(given: Recordings, executor: Executor) -> dict[str, Any]:
     rate = round(median(each.sample_rate for each in recordings))
     one_of_each = sum(fmean(own) + gap for own in lengths.values())
     longest = max(float(np.quantile(own, 0.95)) for own in lengths.values())
-    duration = 10 * math.ceil(
-        max(3 * one_of_each / _BUSIEST_SHARE, 6 * longest, 30 * shortest) / 10
-    )
-    most = max(3, min(12, int(duration * _BUSIEST_SHARE / one_of_each)))
+    duration = 10 * math.ceil(max(3 * one_of_each / BUSIEST_SHARE, 6 * longest, 30 * shortest) / 10)
+    most = max(3, min(12, int(duration * BUSIEST_SHARE / one_of_each)))
     return {
         "sample_rate": rate,
         "duration": duration,

@@ -43,12 +43,10 @@ class _Pipeline:
     def __init__(
         self, repeats: Sequence[Repeat], executor: Executor, trust: Trust, folders: ExitStack
     ) -> None:
-        self._repeats, self._executor, self._trust, self._folders = (
-            repeats,
-            executor,
-            trust,
-            folders,
-        )
+        self._repeats = repeats
+        self._executor = executor
+        self._trust = trust
+        self._folders = folders
         self._root, self._systems = repeats[0].output.path, repeats[0].recipe.systems()
         self._harnesses: list[Harness] = []
         self._finished: list[Finished] = []
@@ -127,4 +125,4 @@ class _Pipeline:
 def _published_repeats(root: Path) -> int:
     if not (root / "scores.csv").exists():
         return 0
-    return len(read_manifest(root).get("repeats", ["that of sedbench 0.1.0"]))
+    return len(read_manifest(root).get("repeats", [])) or 1  # sedbench 0.1.0 listed none

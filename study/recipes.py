@@ -223,7 +223,9 @@ def _read(recipe: RecipeLike) -> tuple[dict[str, Any], Path, str]:
         table, folder, name = copy.deepcopy(dict(recipe)), Path(), "The recipe"
     elif (path := Path(recipe).expanduser()).is_file():
         try:
-            table, folder, name = tomllib.loads(read_text(path)), path.parent, str(path)
+            table = tomllib.loads(read_text(path))
+            folder = path.parent
+            name = str(path)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             hint = " Put a Windows path in 'single quotes'." if "\\" in read_text(path) else ""
             raise SedbenchError(f"{path}: this is not valid TOML: {error}.{hint}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...common.audio import audio_files
-from ...common.files import REAL_TEST, PathLike, clip_name, safe_name
+from ...common.files import REAL_TEST, PathLike, clip_name, safe_name, tails
 from ...common.formats.csv_files import read_csv
 from ...common.labels import name_key
 from ...common.units import Seconds
@@ -49,8 +49,7 @@ class AudioFinder:
 
     def _among_the_given(self, name: str) -> str | None:
         """The only file whose path ends as this name does, in as many parts as possible."""
-        tails = (self._by_tail.get(tail, ()) for tail in _tails(name))
-        found = next(filter(None, tails), ())
+        found = next(filter(None, map(self._by_tail.get, _tails(name))), ())
         return found[0] if len(found) == 1 else None
 
     @cached_property
@@ -80,5 +79,4 @@ def _audio_of(row: dict[str, str]) -> AudioFile:
 
 
 def _tails(name: str) -> list[str]:
-    parts = name_key(clip_name(name)).split("/")
-    return ["/".join(parts[first:]) for first in range(len(parts))]
+    return tails(name_key(clip_name(name)))

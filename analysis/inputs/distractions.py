@@ -30,10 +30,8 @@ class Distractions:
         found, collar = cls(), run.tolerances.collar if run.tolerances else 0
         counted = set()
         for folder in run.folders:
-            path, matches = (
-                folder.file(_FILE) or run.folders[0].file(_FILE),
-                folder.table("matches.csv"),
-            )
+            path = folder.file(_FILE) or run.folders[0].file(_FILE)
+            matches = folder.table("matches.csv")
             if path and matches is not None:
                 found._add(
                     read_our_table(path, read_pieces(path)),
@@ -60,10 +58,9 @@ class Distractions:
         ):
             if is_new:
                 self.played[label] += 1
-                self.seconds[label] += offset - onset + collar
-                self.seconds_between += (0 if scene in spans else duration) - (
-                    offset - onset + collar
-                )
+                seconds = offset - onset + collar
+                self.seconds[label] += seconds
+                self.seconds_between += (0 if scene in spans else duration) - seconds
             spans[scene].append((onset - collar, offset, label))
         wrong = matches.where("outcome", ["false_alarm", "substitution"]).where(
             "scene", list(spans)

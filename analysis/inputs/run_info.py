@@ -87,6 +87,8 @@ class RunInfo(BaseModel):
     conditions: list[str] | None = None
     """In the recipe's order, where factors were changed one at a time."""
     synthetic: list[str] = []
+    given_thresholds: list[str] = []
+    """The systems that came with their thresholds, which this study did not tune."""
     unknown_material: list[str] = []
     failures: dict[str, Failure] = {}
     planned_repeats: int = 1
@@ -110,6 +112,7 @@ class RunInfo(BaseModel):
         changes = {
             "sweeps": sweeps,
             "decoders": {new(name): decoder for name, decoder in self.decoders.items()},
+            "given_thresholds": list(map(new, self.given_thresholds)),
             "unknown_material": list(map(new, self.unknown_material)),
         }
         return self.model_copy(update=changes)

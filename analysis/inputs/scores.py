@@ -76,6 +76,14 @@ class Scores:
         return self.models.rows[:, self.models.first]
 
     @property
+    def is_of_classifiers(self) -> bool:
+        return "predicted" in self.columns and "label" in self.columns
+
+    @property
+    def is_of_recordings(self) -> bool:
+        return self.subject.name == "recording" or "predicted" in self.columns
+
+    @property
     def is_designed(self) -> bool:
         return bool(self.factors) or self.subject.name == "layout"
 

@@ -103,10 +103,12 @@ def _merged(infos: list[RunInfo], repeats: int) -> RunInfo:
         key: {name: value for info in infos for name, value in getattr(info, key).items()}
         for key in ("decoders", "failures", "sweeps")
     }
-    unknown = [name for info in infos for name in info.unknown_material]
-    rest = {"unknown_material": unknown, "repeats": infos[0].repeats[:repeats]}
-    rest["planned_repeats"] = repeats
-    return infos[0].model_copy(update=merged | rest)
+    lists = {
+        key: [name for info in infos for name in getattr(info, key)]
+        for key in ("given_thresholds", "unknown_material")
+    }
+    shared = {"repeats": infos[0].repeats[:repeats], "planned_repeats": repeats}
+    return infos[0].model_copy(update=merged | lists | shared)
 
 
 def _as_repeats(parts: list[Opened], paths: list[Path]) -> Opened:

@@ -14,6 +14,7 @@ from ..metric import is_metric_name
 from .scores import IDENTIFIERS, Scores, column_name
 
 _OF_RECORDINGS = ("recording", "fold", "acoustic_scene", "label", "predicted")
+_NEVER_FACTORS = ("system", "scene", "layout", "repeat", "seed")
 _MOST_FACTORS = 12
 _MOST_LEVELS = 100
 
@@ -32,14 +33,7 @@ def with_factors(scores: Scores, names: Sequence[str] | None) -> Scores:
 def _named_factors(scores: Scores, names: Sequence[str]) -> list[Factor]:
     columns, factors = scores.columns, []
     for name in dict.fromkeys(column_name(columns, name) for name in names):
-        if column_key(name) in (
-            "system",
-            "scene",
-            "layout",
-            "repeat",
-            "seed",
-            column_key(scores.metric.name),
-        ):
+        if column_key(name) in (*_NEVER_FACTORS, column_key(scores.metric.name)):
             raise SedbenchError(f"The column '{name}' cannot be a factor.")
         if any(columns.texts(name)):
             factor = Factor.of(name, plain_levels(columns.filled(name)))
@@ -50,8 +44,9 @@ def _named_factors(scores: Scores, names: Sequence[str]) -> list[Factor]:
 
 def _find_factors(scores: Scores) -> list[Factor]:
     columns, names = scores.columns, []
-    recorded = scores.subject.name == "recording" or "predicted" in columns
-    reserved = (*IDENTIFIERS, column_key(scores.metric.name), *_OF_RECORDINGS * recorded)
+    reserved = {*IDENTIFIERS, column_key(scores.metric.name)}
+    if scores.is_of_recordings:
+        reserved.update(_OF_RECORDINGS)
     for key, name in columns.names.items():
         if key in reserved or key.startswith("measured_") or is_metric_name(key):
             continue
@@ -63,7 +58,7 @@ def _find_factors(scores: Scores) -> list[Factor]:
             reason = "it differs between systems on the same scene"
         elif len(factor) > _MOST_LEVELS or (len(factor) == len(codes) and len(scores.subject) > 2):
             reason = f"it has {len(factor):,} different values"
-        elif recorded:
+        elif scores.is_of_recordings:
             reason = "recordings are no designed study, unless --factor says so"
         else:
             names.append(name)

@@ -22,7 +22,7 @@ _MOST_SYSTEMS_DRAWN = 20
 
 def classes(comparison: Comparison, matches: Matches | None) -> Blocks:
     scores, counts = comparison.scores, comparison.counts
-    if "predicted" in scores.columns and "label" in scores.columns:
+    if scores.is_of_classifiers:
         yield from _classification(comparison)
     if counts:
         metric = Metric.of(f"{counts.kind}_f", 0, 1)
@@ -44,7 +44,7 @@ def classes(comparison: Comparison, matches: Matches | None) -> Blocks:
 def weakest_class(comparison: Comparison, matches: Matches | None) -> Blocks:
     """A sentence on the best system: its worst class, and its commonest confusion."""
     scores, best, confused = comparison.scores, comparison.order[0], None
-    if "predicted" in scores.columns and "label" in scores.columns:
+    if scores.is_of_classifiers:
         labels, counts = _class_confusions(comparison)
         values, noun = ratio(counts[best].diagonal(), counts[best].sum(axis=1)), "an accuracy"
         confused = labels, counts[best]

@@ -21,10 +21,8 @@ def partial_systems(comparison: Comparison) -> Iterator[str]:
         scored, verb = _scored_classes(comparison, system), "can output"
         if not scored:  # of a system that returns events, only its answers tell
             answers = totals[scores.systems.index(system), :, :2].sum(axis=1)
-            scored, verb = (
-                {name_key(name) for name, n in zip(labels, answers) if n},
-                "ever reported",
-            )
+            scored = {name_key(name) for name, n in zip(labels, answers) if n}
+            verb = "ever reported"
         own = [index for index, label in enumerate(labels) if name_key(label) in scored]
         if 0 < len(own) < len(labels):
             values = dict(zip(scores.systems, class_mean(measured("f", totals[:, own])).tolist()))

@@ -39,7 +39,7 @@ def latex_parts(table: Table) -> dict[str, Any]:
     """What the template needs, all escaped. Designs head their rows, as their names are long."""
     skip = int(next(iter(table.shown)) == "Design")
     titles, rows = list(table.shown)[skip:], [row[skip:] for row in table.cells]
-    groups = groupby(zip(table.cells, table.is_best), lambda row: row[0][0] * skip)
+    groups = groupby(zip(table.cells, table.is_best), lambda row: row[0][0] if skip else "")
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = [_title_lines(title, width) for title, width in zip(titles, widths)]
     aligns = ["r" if numeric else "l" for numeric in table.numeric[skip:]]

@@ -53,7 +53,9 @@ class _Examples:
         audible: Flags,
         sound_of: Callable[[int], Sound],
     ) -> None:
-        self._comparison, self._matches, self._audible = comparison, matches, audible
+        self._comparison = comparison
+        self._matches = matches
+        self._audible = audible
         self._sound_of, self._scenes = sound_of, comparison.scores.scene.levels
         self._systems = dict(list(zip(comparison.ranked, comparison.order))[:_MOST_SYSTEMS])
         self._collar = comparison.run.tolerances.collar if comparison.run.tolerances else 0
@@ -105,10 +107,8 @@ class _Examples:
 
     def _during(self, start: Seconds, end: Seconds) -> Flags:
         reference, estimate = self._matches.reference, self._matches.estimate
-        onset, offset = (
-            np.fmin(reference.onset, estimate.onset),
-            np.fmax(reference.offset, estimate.offset),
-        )
+        onset = np.fmin(reference.onset, estimate.onset)
+        offset = np.fmax(reference.offset, estimate.offset)
         return (onset < end) & (offset > start)
 
     def _clearest(self, side: Side, rows: Indices) -> int:

@@ -47,7 +47,8 @@ def confusions_figure(
 ) -> Figure:
     """A panel for each system. Each row of its counts is shown as shares of that row."""
     across = min(len(counts), 2 if len(counts) in (2, 4) or len(columns) > 16 else 3)
-    across += len(counts) > 9 and len(columns) <= 13
+    if len(counts) > 9 and len(columns) <= 13:
+        across += 1
     height = (0.2, 0.16, 0.135, 0.11)[across - 1] * len(rows) + 0.3
     figure, all_axes = panels(height, len(counts), across)
     for index, (axes, (system, matrix)) in enumerate(zip(all_axes, counts.items())):

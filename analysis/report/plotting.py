@@ -74,7 +74,8 @@ def panels(
 
 def name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:
     """The first name at the top. Ticks are most of a figure's cost, so inner panels have none."""
-    axes.set_yticks(range(len(names) * shown), map(short, names if shown else []))
+    labels = list(map(short, names)) if shown else []
+    axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 

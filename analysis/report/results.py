@@ -88,7 +88,8 @@ def variance(comparison: Comparison) -> Blocks:
 
 def describe_design(design: Design) -> str:
     parts = [f"{len(design.subject):,} {design.subject.name}s as subjects"]
-    parts += ["seeds random and nested in systems"] * design.scores.has_seeds
+    if design.scores.has_seeds:
+        parts.append("seeds random and nested in systems")
     for factors, role in ((design.model.within, "within"), (design.model.between, "between")):
         if names := [name for name, levels in factors.items() if len(levels) > 1]:
             parts.append(f"{' and '.join(names)} {role} subjects")

@@ -44,7 +44,7 @@ def material(comparison: Comparison) -> Iterator[str]:
         yield f"The scenes varied in {joined(varied)}."
     if info.test and info.training:
         yield from _simulation(comparison)
-        classes = f"{len(info.labels)} classes" if info.labels[1:] else "one class"
+        classes = f"{len(info.labels)} classes" if len(info.labels) > 1 else "one class"
         test = "The first repeat's test" if scores.repeat else "The test"
         yield f"{test} had {counted(info.test.sounds, 'sound')} of {classes} to draw on,"
         yield f"and training {info.training.sounds:,} others."
@@ -59,17 +59,26 @@ def material(comparison: Comparison) -> Iterator[str]:
         yield f"Each trained system was also tested on {tested} that it had not met."
     if info.synthetic:
         yield f"The {joined(info.synthetic)} were synthesised."
-    with_decoders = {name.rpartition("/")[0] for name in info.decoders} | info.decoders.keys()
-    tuned = [name for name in scores.systems if name in with_decoders]
+    yield from _thresholds(comparison)
+    for name, sweep in info.sweeps.items():
+        if name in scores.systems:
+            values = joined(list(map(str, sweep.values.values())))
+            yield f"The {sweep.setting} of {name} was chosen on development scenes from {values}."
+
+
+def _thresholds(comparison: Comparison) -> Iterator[str]:
+    info = comparison.run.info
+    # A decoder is listed under its system, or under the system and a fold.
+    names = {name.rpartition("/")[0] for name in info.decoders} | info.decoders.keys()
+    with_scores = [name for name in comparison.scores.systems if name in names]
+    tuned = [name for name in with_scores if name not in info.given_thresholds]
     if tuned and info.training:
         yield (
             f"The thresholds and smoothing of {joined(tuned)} were tuned on development scenes, "
             "made of the training material alone."
         )
-    for name, sweep in info.sweeps.items():
-        if name in scores.systems:
-            values = joined(list(map(str, sweep.values.values())))
-            yield f"The {sweep.setting} of {name} was chosen on development scenes from {values}."
+    if given := [name for name in with_scores if name in info.given_thresholds]:
+        yield f"The thresholds of {joined(given)} were fixed beforehand."
 
 
 def what_is_drawn(comparison: Comparison) -> str:
@@ -115,13 +124,14 @@ def seen_in_training(comparison: Comparison) -> Iterator[str]:
 
 def scored_classes(comparison: Comparison) -> Iterator[str]:
     if classes := comparison.run.info.recipe.scored_classes:
-        yield f"Only {joined(classes)} {'were' if classes[1:] else 'was'} scored."
+        yield f"Only {joined(classes)} {'were' if len(classes) > 1 else 'was'} scored."
 
 
 def scoring(comparison: Comparison) -> Iterator[str]:
     metric, rules = comparison.metric, comparison.run.tolerances
     how = "pooled over all scenes" if comparison.is_pooled else "computed for each scene"
-    yield f"The metric was the {metric.title}{(f' ({metric.name})' if metric.kind else '')}, {how}."
+    title = f"{metric.title} ({metric.name})" if metric.kind else metric.title
+    yield f"The metric was the {title}, {how}."
     yield from scored_classes(comparison)
     yield from goal_sentences(comparison)
     kind = "intersection" if metric.name in TRADEOFF_METRICS else metric.kind

@@ -25,9 +25,9 @@ def summary(
 ) -> Blocks:
     has_errors = comparison.overall.has_errors
     yield from losses_at_a_glance(comparison)
-    limit = ["For these trained models on these sounds:"] * (not comparison.is_repeated)
-    if comparison.losses:
-        limit.insert(0, "The ranking is by the mean over all conditions.")
+    limit = ["The ranking is by the mean over all conditions."] if comparison.losses else []
+    if not comparison.is_repeated:
+        limit.append("For these trained models on these sounds:")
     yield " ".join([*limit, *_winner(comparison), *_against_baseline(comparison)])
     if check:
         yield check.sentence(comparison)
@@ -77,7 +77,7 @@ def _winner(comparison: Comparison) -> Iterator[str]:
         yield from _wins(comparison, pairs[0])
     elif any(pair.differs for pair in overall.pairs):
         yield f"{best.system} has the best score, {score}, but cannot be told from {joined(tied)}:"
-        yield f"{'those leads are' if tied[1:] else 'that lead is'} not significant."
+        yield f"{'those leads are' if len(tied) > 1 else 'that lead is'} not significant."
         if beaten := len(others) - len(tied):
             yield f"It is significantly better than the other {beaten if beaten > 1 else 'system'}."
     else:

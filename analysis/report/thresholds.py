@@ -14,7 +14,9 @@ from .wording import fixed, joined
 
 
 def ebr_sweep(comparison: Comparison, layout: Design) -> Blocks:
-    curves, score, levels = comparison.curves, _criterion(comparison), _levels(comparison, "ebr")
+    curves = comparison.curves
+    score = _criterion(comparison)
+    levels = _levels(comparison, "ebr")
     yield picture(
         "psychometric",
         "Psychometric curves: scores with 95 % intervals, and the closest curve that never falls. "

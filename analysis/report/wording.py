@@ -58,5 +58,5 @@ def factor_name(name: str) -> str:
 
 def factor_gloss(name: str, *details: str) -> str:
     """A factor's name in words, with its abbreviation and any details in brackets."""
-    aside = "; ".join([factor_name(name)] * (name in _GLOSSES) + [*details])
+    aside = "; ".join([factor_name(name), *details] if name in _GLOSSES else details)
     return _GLOSSES.get(name, factor_name(name)) + (f" ({aside})" if aside else "")

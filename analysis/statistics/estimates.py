@@ -153,7 +153,9 @@ class Estimates:
         difference = self._denoised(self.values[a] - self.values[b])
         with np.errstate(divide="ignore", invalid="ignore"):
             t = np.where(difference == 0, 0, np.abs(difference) / se)
-        unadjusted, tukey, margin = t_two_sided(t, df), np.empty(len(t)), np.empty(len(t))
+        unadjusted = t_two_sided(t, df)
+        tukey = np.empty(len(t))
+        margin = np.empty(len(t))
         for freedom in np.unique(df).tolist():
             own = df == freedom
             tukey[own] = studentized_range_sf(t[own] * math.sqrt(2), count, freedom)

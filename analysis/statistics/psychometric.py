@@ -55,7 +55,9 @@ def class_curves(
     design: Design, counts: ClassCounts, criterion: float, name: str
 ) -> dict[str, list[Curve]]:
     """Each class's F for each system, pooled at each level. Its error is the jackknife's."""
-    scores, factor, subjects = design.scores, design.scores.factors[name], len(design.subject)
+    scores = design.scores
+    factor = design.scores.factors[name]
+    subjects = len(design.subject)
     by_system = np.moveaxis(sum_by(scores.models.system, np.moveaxis(counts.values, 1, 0)), 0, 1)
     own = np.zeros((subjects, len(factor), *by_system.shape[1:]))
     np.add.at(own, (design.subject.codes, factor.codes), by_system)

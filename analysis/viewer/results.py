@@ -157,9 +157,8 @@ def _of_event_files(folder: Path) -> tuple[Any, Any]:
                 counts.append((system.name, file, len(events)))
                 found += [(system.name, file, *event, math.nan) for event in events]
     columns = ["system", "file", "onset", "offset", "label", "confidence"]
-    return pd.DataFrame(counts, columns=[*columns[:2], "count"]), pd.DataFrame(
-        found, columns=columns
-    )
+    counted = pd.DataFrame(counts, columns=["system", "file", "count"])
+    return counted, pd.DataFrame(found, columns=columns)
 
 
 def _read(path: Path, most_rows: int | None, metric: str | None = None) -> Any:

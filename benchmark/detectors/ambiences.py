@@ -44,7 +44,9 @@ class Ambiences:
 
     def _crackles(self) -> Features:
         random, power = self._random, np.zeros((self._frames, self._bands))
-        colour, spread, decay = self._curve(5), random.uniform(3, 9), self._between(0.3, 6)
+        colour = self._curve(5)
+        spread = random.uniform(3, 9)
+        decay = self._between(0.3, 6)
         for start in random.integers(self._frames, size=self._count(0.005, 0.4)):
             envelope = np.exp(-np.arange(int(6 * decay) + 2) / decay / self._between(0.5, 2))
             envelope[0] *= random.random()

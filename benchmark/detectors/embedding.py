@@ -58,9 +58,8 @@ class Embedding(OnsetNetwork):
         features, targets = np.concatenate(inputs), targets_of(np.concatenate(rolls)[None])[0]
 
         def batch() -> tuple[Features, Features]:
-            rows = (random.integers(len(features), size=(_CLIPS, 1)) + range(_FRAMES)) % len(
-                targets
-            )
+            starts = random.integers(len(features), size=(_CLIPS, 1))
+            rows = (starts + range(_FRAMES)) % len(targets)
             return features[rows], targets[rows]
 
         return batch
@@ -100,7 +99,9 @@ def _with_sounds(
     scene: Audio, training: Training, speed: float, random: np.random.Generator
 ) -> AnnotatedAudio:
     """Adds sounds at random speeds, one after the other and sometimes overlapping."""
-    rate, level, (low, high) = training.sample_rate, float(scene.std()), training.ebr or (-3, 6)
+    rate = training.sample_rate
+    level = float(scene.std())
+    (low, high) = training.ebr or (-3, 6)
     events: list[Event] = []
     onset = int(random.integers(rate))
     while onset < len(scene):

@@ -89,9 +89,8 @@ def predict(frames: Features, forest: Weights) -> Features:
         nodes, moving = np.full(len(frames), root), np.arange(len(frames))
         while len(moving):
             at = nodes[moving]
-            nodes[moving] = children[
-                at, (frames[moving, features[at]] > thresholds[at]).view(np.int8)
-            ]
+            goes_right = frames[moving, features[at]] > thresholds[at]
+            nodes[moving] = children[at, goes_right.view(np.int8)]
             moving = moving[nodes[moving] > at]
         total += values[nodes]
     return total / len(roots)

@@ -40,7 +40,7 @@ class Gmm(Detector):
         ratios = np.full((len(frames), len(self.labels)), -20, np.float32)
         for column in range(len(self.labels)):
             if f"positive {column}" in self.weights:
-                ratios[:, column] = log_likelihood(
-                    frames, self.weights[f"positive {column}"]
-                ) - log_likelihood(frames, self.weights[f"negative {column}"])
+                positive = log_likelihood(frames, self.weights[f"positive {column}"])
+                negative = log_likelihood(frames, self.weights[f"negative {column}"])
+                ratios[:, column] = positive - negative
         return smoothed(ratios, max(1, round(self.smoothing / self.hop)))

@@ -43,14 +43,11 @@ def checked(answer: Any, duration: Seconds, window: Seconds | None = None) -> An
 
 
 def _checked_scores(scores: FrameScores, duration: Seconds, window: Seconds) -> FrameScores:
-    values, hop, labels = (
-        np.asarray(scores.values, np.float32),
-        float(scores.hop),
-        list(scores.labels),
-    )
-    if not all(isinstance(label, str) for label in labels) or len(set(labels)) < max(
-        1, len(labels)
-    ):
+    values = np.asarray(scores.values, np.float32)
+    hop = float(scores.hop)
+    labels = list(scores.labels)
+    are_names = labels and all(isinstance(label, str) for label in labels)
+    if not are_names or len(set(labels)) < len(labels):
         raise SedbenchError("the labels of its FrameScores must be distinct names of classes")
     if values.ndim != 2 or values.shape[1] != len(labels):
         raise SedbenchError(

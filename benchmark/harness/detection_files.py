@@ -16,7 +16,6 @@ from ...common.runtime.executor import Executor, batched
 from ...common.runtime.output import OutputFolder
 from ...common.runtime.progress import log, progress
 from ...common.units import Seconds
-from ..frame_scores import FrameScores
 from .clips import Clip
 from .decoder import Decoder
 from .detection_tables import TABLES, DetectionTables
@@ -45,7 +44,9 @@ class DetectionFiles:
         self, output: OutputFolder, prefix: str, accumulates: bool, exports: Collection[Export]
     ) -> None:
         """A folder that `accumulates` keeps the detections in other audio, and tables of all."""
-        self._output, self._prefix, self._accumulates = output, prefix, accumulates
+        self._output = output
+        self._prefix = prefix
+        self._accumulates = accumulates
         self._exports = exports
 
     def name(self, system: System, clip: Clip) -> str:
@@ -82,7 +83,9 @@ class DetectionFiles:
 
     def _write_events(self, attempt: Attempt, executor: Executor) -> dict[str, Origin]:
         assert attempt.fit
-        output, fit_id, version = self._output, attempt.fit.id, attempt.fit.versions["sedbench"]
+        output = self._output
+        fit_id = attempt.fit.id
+        version = attempt.fit.versions["sedbench"]
         decoding = digest(code_digest(), attempt.decoder)
         origins: dict[str, Origin] = {}
         due: list[_File] = []
@@ -162,11 +165,8 @@ def _model_files(attempt: Attempt) -> list[str]:
 
 def _write_events(root: Path, decoder: Decoder | None, files: list[_File]) -> None:
     for file in files:
-        answer = file.answer.read()
-        if isinstance(answer, FrameScores):
-            assert decoder
-            answer = decoder.events(answer, file.duration)
-        write_text(root / file.name, format_events(answer))
+        events = file.answer.read_events(decoder, file.duration)
+        write_text(root / file.name, format_events(events))
 
 
 def _warn_of_mixed_fits(attempts: Sequence[Attempt], earlier: dict[str, Origin]) -> None:

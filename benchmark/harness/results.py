@@ -46,7 +46,10 @@ class Results:
         output: OutputFolder,
         executor: Executor,
     ) -> None:
-        self._systems, self._files, self._output, self._executor = systems, files, output, executor
+        self._systems = systems
+        self._files = files
+        self._output = output
+        self._executor = executor
         self._attempts = {s.name: [a for a in attempts if a.system is s] for s in systems}
         self._clips = clips
         self._classifies = any(attempt.conditions.classifies for attempt in attempts)
@@ -118,6 +121,11 @@ class Results:
                 a.name: {"id": a.fit.id, "versions": a.fit.versions} for a in attempts if a.fit
             },
             "decoders": {a.name: asdict(a.decoder) for a in attempts if a.decoder},
+            "given_thresholds": [
+                system.name
+                for system in self.finished
+                if system.threshold is not None or isinstance(system.kind, SavedModel)
+            ],
             "unknown_material": [
                 system.name
                 for system in self.finished

@@ -9,7 +9,6 @@ from ...common.events import Event
 from ...common.measures import MEASURES, SWEPT_METRICS
 from ...common.runtime.executor import Executor
 from ...common.units import Seconds
-from ..frame_scores import FrameScores
 from ..metrics import evaluate
 from .aim import Aim
 from .decoder import Decoder
@@ -61,11 +60,10 @@ def _merit(task: _Task) -> float:
             scores = [decoder.smoothed(answer.read_scores()) for answer in task.answers]
             return swept_merit(task.aim, scores, task.references)
         metric = "intersection_f_macro"
-    found = {}
-    for number, (stored, duration) in enumerate(zip(task.answers, task.durations)):
-        answer = stored.read()
-        is_scores = decoder and isinstance(answer, FrameScores)
-        found[str(number)] = decoder.events(answer, duration) if is_scores else answer  # pyright: ignore
+    found = {
+        str(number): answer.read_events(decoder, duration)
+        for number, (answer, duration) in enumerate(zip(task.answers, task.durations))
+    }
     kind, _, measure = metric.removesuffix("_macro").partition("_")
     reference = {str(number): events for number, events in enumerate(task.references)}
     value = evaluate(reference, found, kinds=[kind], **asdict(task.aim.tolerances)).pooled()[metric]

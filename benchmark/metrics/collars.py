@@ -17,7 +17,8 @@ def pairs_by_onset(
     reference: EventTable, estimate: EventTable, lanes: tuple[Indices, Indices], rules: Tolerances
 ) -> Pairs:
     """The pairs of one lane whose onsets lie within the collar."""
-    reach = int(to_ticks(rules.collar)) + 2 * rules.like_sed_eval
+    # sed_eval compares floats, which may reach a tick further on each side. It decides below.
+    reach = int(to_ticks(rules.collar)) + (2 if rules.like_sed_eval else 0)
     wanted, found = to_ticks(reference.onset), to_ticks(estimate.onset)
     lane_count = 1 + max(int(lane.max(initial=0)) for lane in lanes)
     width = lane_width(lane_count, wanted, found, margin=reach)

@@ -109,7 +109,12 @@ class Evaluation:
         onset = np.append(self.estimate.onset, 0)[found]
         onset[wanted >= 0] = self.reference.onset
         label = np.append(self.reference.label, 0)[wanted], np.append(self.estimate.label, 0)[found]
-        outcome = np.select([wanted < 0, found < 0, label[0] != label[1]], [3, 2, 1])
+        errors = {
+            "false_alarm": wanted < 0,
+            "miss": found < 0,
+            "substitution": label[0] != label[1],
+        }
+        outcome = np.select(list(errors.values()), list(map(OUTCOMES.index, errors)))
         order = np.lexsort((onset, file))
         return file[order], outcome[order], pairs.select(order)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable, Indices
-from ...common.files import clip_name
+from ...common.files import clip_name, tails
 from ...common.formats.event_files.unread_columns import refuse_unnamed_clips
 from ...common.labels import name_key
 from .inputs import UNNAMED
@@ -96,9 +96,7 @@ def _caseless(name: str) -> Iterable[str]:
 
 
 def _tails(name: str) -> Iterable[str]:
-    """The name with ever fewer of its folders."""
-    parts = name_key(clip_name(name)).split("/")
-    return ("/".join(parts[first:]) for first in range(len(parts)))
+    return tails(name_key(clip_name(name)))
 
 
 def _tails_of_a_full_path(name: str) -> Iterable[str]:

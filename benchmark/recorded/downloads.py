@@ -31,7 +31,7 @@ def _challenge(name: str, md5: str) -> tuple[str, DataSet]:
 
 
 def _tut(name: str, record: int, audio: list[str], **parts: str) -> tuple[str, DataSet]:
-    parts |= {f"audio.{n}" if audio[1:] else "audio": md5 for n, md5 in enumerate(audio, 1)}
+    parts |= {f"audio.{n}" if len(audio) > 1 else "audio": md5 for n, md5 in enumerate(audio, 1)}
     archives = {f"{name}.{part}.zip": md5 for part, md5 in parts.items()}
     return name, DataSet(f"https://zenodo.org/record/{record}/files", archives, _TUT)
 

@@ -85,7 +85,7 @@ def write_fold_scores(
 
 
 def _write_clips(folder: OutputFolder, tested: Sequence[tuple[Fold, Recording]]) -> Path:
-    width = 3 + any(recording.acoustic_scene for _, recording in tested)
+    width = 4 if any(recording.acoustic_scene for _, recording in tested) else 3
     rows = ((r.clip.name, r.group, fold.name, r.acoustic_scene or "other") for fold, r in tested)
     path = folder.file("scenes.csv")
     header = "scene", "recording", "fold", "acoustic_scene"

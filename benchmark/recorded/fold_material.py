@@ -98,13 +98,11 @@ def _clearest_events(recordings: Sequence[Recording], seed: int) -> list[tuple[C
                 offset = min(max(offset, onset + shortest), onset + longest)
                 overlaps = bisect_left(onsets, offset) - bisect_right(offsets, onset)
                 classes[label].append((overlaps, clip, Event(onset, offset, label)))
-    return [
-        (clip, event)
-        for _, members in sorted(classes.items())
-        for _, clip, event in sorted(shuffled(members, Random(seed)), key=lambda m: m[0])[
-            :_EXCERPTS_PER_CLASS
-        ]
-    ]
+    excerpts = []
+    for _, members in sorted(classes.items()):
+        by_overlaps = sorted(shuffled(members, Random(seed)), key=lambda member: member[0])
+        excerpts += [(clip, event) for _, clip, event in by_overlaps[:_EXCERPTS_PER_CLASS]]
+    return excerpts
 
 
 def _annotated(rate: int, recording: Recording) -> AnnotatedAudio:

@@ -148,7 +148,8 @@ class _Divider:
         )
         if is_dealt:
             known = self._known(own, _fold_index)
-            count = max([(protocol.folds or 0) - 1, *known.pinned.values()]) + 1 or _USUAL_FOLDS
+            pinned_folds = max(known.pinned.values(), default=-1) + 1
+            count = max(protocol.folds or 0, pinned_folds) or _USUAL_FOLDS
             earlier = {index: part for index, part in known.earlier.items() if part < count}
             folds = make_folds(own, count, protocol.seed, known._replace(earlier=earlier))
         else:

@@ -24,6 +24,7 @@ from ...common.formats.libraries.listing import (
     TRAINING,
     Exclusions,
     ListedFile,
+    is_own_table,
     list_library,
     table_of,
 )
@@ -108,7 +109,7 @@ def read_data_set(
 def _annotation_files(folder: Path, audio: dict[str, str]) -> dict[str, str]:
     """Each recording's annotation file. A data set for classification has none."""
     table = table_of(folder)
-    if table and table.name.lower() not in ("meta.txt", "meta.csv"):  # TUT's events have these too
+    if table and not is_own_table(table):  # TUT's events have these too
         return {}
     for annotations in folder / "meta", folder / "annotation":
         if annotations.is_dir():
@@ -121,7 +122,7 @@ def _annotation_files(folder: Path, audio: dict[str, str]) -> dict[str, str]:
 def _list_classes(folder: Path, left_out: Exclusions) -> list[ListedFile]:
     files = list_library(folder, "sounds", left_out)
     if table := table_of(folder):
-        if table.is_file() and table.name.lower().startswith("meta."):
+        if is_own_table(table):
             rows = {
                 _file_name(n): row for n, row in read_meta(table).items() if not left_out.match(n)
             }

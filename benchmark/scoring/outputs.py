@@ -160,9 +160,9 @@ class OutputReader:
         names = read.events.files
         if read.one_table and not (self.is_one_file and len(names) == 1):
             return read.events, self._pair(path, names, complete=False)
-        if not len(read.events) and self._clips[1:]:
+        if not len(read.events) and len(self._clips) > 1:
             log.warning("%s is empty, so no clip has any detections.", path)
-        elif self._clips[1:]:
+        elif len(self._clips) > 1:
             raise SedbenchError(
                 f"{path} has no column of file names, and the reference has "
                 f"{len(self._clips):,} clips. Give a folder, or a table that names the clips."

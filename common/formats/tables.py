@@ -94,7 +94,8 @@ class TextTable:
         header = self.rows[row]
         del self.rows[:row], self.lines[:row]
         self.leave_out(header.__eq__)
-        return [""] * self._has_row_names(len(header)) + [cell_text(cell) for cell in header]
+        names = [cell_text(cell) for cell in header]
+        return ["", *names] if self._has_row_names(len(header)) else names
 
     def _has_row_names(self, width: int) -> bool:
         """R's write.table starts each row with its name, and has no header for that column."""

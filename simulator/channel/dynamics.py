@@ -67,7 +67,6 @@ def dropouts(audio: Audio, rate: int, share: float, seed: int, packet: Seconds =
     """That share of the packets is silent. A greater share loses the same ones, and more."""
     size, audio = max(1, to_samples(packet, rate)), audio.copy()
     packets = audio[: len(audio) // size * size].reshape(-1, size)
-    packets[
-        np.random.default_rng(seed).permutation(len(packets))[: round(share * len(packets))]
-    ] = 0
+    lost = np.random.default_rng(seed).permutation(len(packets))[: round(share * len(packets))]
+    packets[lost] = 0
     return audio

@@ -26,12 +26,17 @@ def placement_of(
     recipe: SceneRecipe,
     length: Samples,
 ) -> Placement:
-    cue, sound, onset, rate = event.cue, event.sound, event.onset, recipe.sample_rate
+    cue = event.cue
+    sound = event.sound
+    onset = event.onset
+    rate = recipe.sample_rate
     ebr, pitch, stretch, fade, max_length, metres = (
         cue.settings[key].at(version)(cue.quantiles[key])
         for key in ("ebr", "pitch", "stretch", "fade", "max_length", "distance")
     )
-    stretch, starts_late, ends_early = float(stretch or 1), event.starts_late, event.ends_early
+    stretch = float(stretch or 1)
+    starts_late = event.starts_late
+    ends_early = event.ends_early
     if max_length and to_samples(max_length, rate) < sound.length:
         sound, ends_early = sound._replace(stop=sound.start + to_samples(max_length, rate)), True
     if onset < 0:  # a shorter version must still have a part within the scene

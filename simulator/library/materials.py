@@ -89,8 +89,12 @@ class Materials:
 def divide_library(library: Library, seed: int, earlier: SplitTable) -> Materials:
     """The files that are in the `earlier` split keep their side."""
     recipe = library.recipe.model_copy(update={"seed": seed})
-    sounds, backgrounds, models = library.sounds, library.backgrounds, library.models
-    textures, rooms, distractors = library.textures, library.rooms, library.distractors
+    sounds = library.sounds
+    backgrounds = library.backgrounds
+    models = library.models
+    textures = library.textures
+    rooms = library.rooms
+    distractors = library.distractors
     pools = [
         sounds,
         backgrounds,

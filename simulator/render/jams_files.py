@@ -100,9 +100,8 @@ def parse_scene(description: dict[str, Any], path: Path, locate: Locate) -> Scen
 
     def step(entry: dict[str, Any]) -> Step:
         value = source(entry["value"]) if isinstance(entry["value"], dict) else entry["value"]
-        if entry["name"] in STEPS and (STEPS[entry["name"]].values is Source) != isinstance(
-            value, Source
-        ):
+        kind = STEPS.get(entry["name"])
+        if kind and (kind.values is Source) != isinstance(value, Source):
             raise ValueError(f"the step {entry['name']} has the wrong kind of value")
         check_step(entry["name"], value, entry["options"])
         return Step(entry["name"], value, entry["options"])

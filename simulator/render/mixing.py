@@ -76,7 +76,8 @@ class Mixer:
         values = self._stored(
             through_channel(clean, scene.sample_rate, scene.channel, scene.seed), scale
         )
-        return iter([values.clip(-scale, scale - (not self._encoding.is_float), out=values)])
+        highest = scale if self._encoding.is_float else scale - 1
+        return iter([values.clip(-scale, highest, out=values)])
 
     def clean_blocks(self) -> Iterator[Audio]:
         """The mix before its channel, in one buffer as `background_blocks` gives it."""

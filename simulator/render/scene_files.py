@@ -46,7 +46,7 @@ class Destination(NamedTuple):
     def size(self, scene: Scene) -> int:
         """About how many bytes a scene takes. The silence in stems takes none."""
         stems = scene.length + sum(event.offset - event.onset for event in scene.foreground)
-        samples = scene.length + stems * self.stems
+        samples = scene.length + (stems if self.stems else 0)
         return samples * ENCODINGS[scene.format].bits // 8 + 12_000 + 500 * len(scene.events)
 
 

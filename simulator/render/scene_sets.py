@@ -158,7 +158,5 @@ def _sources(layout: Layout) -> set[Source]:
 
 def _cost(scene: Scene) -> int:
     """The work of rendering, in samples of plain mixing."""
-    slow = [e for e in scene.foreground if e.effects.are_slow]
-    return scene.length * (1 + 20 * len(scene.channel)) + 50 * sum(
-        event.sound.length for event in slow
-    )
+    with_effects = sum(each.sound.length for each in scene.foreground if each.effects.are_slow)
+    return scene.length * (1 + 20 * len(scene.channel)) + 50 * with_effects

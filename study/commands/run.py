@@ -144,11 +144,9 @@ class _SimulatedRepeat(Repeat):
         return trials
 
     def score(self, results: Results) -> Summary:
-        spread, recipe, labels = (
-            self.executor.map,
-            self.scenes.study.recipe,
-            self.scenes.study.materials.training.labels,
-        )
+        spread = self.executor.map
+        recipe = self.scenes.study.recipe
+        labels = self.scenes.study.materials.training.labels
         aim, scored = recipe.aim, recipe.scored_classes
         reading = AS_REFERENCE if recipe.test_scenes else AS_WE_WRITE
         annotations = self._few_shot.at_each_level(self._annotations)

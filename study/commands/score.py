@@ -141,7 +141,9 @@ def score(
         table = {} if output is None else _conditions(scenes, reference, truth.events)
         check_classes("--class", classes, truth.events.labels)
         scored = truth.events.of_classes(classes)
-        scopes = Scope.all_of(scored, table, True) if output else [Scope.everything(scored)]
+        scopes = (
+            Scope.all_of(scored, table, resamples=True) if output else [Scope.everything(scored)]
+        )
         reader = OutputReader(
             truth.events,
             is_one_file,

@@ -136,6 +136,9 @@ def test_a_system_with_fewer_classes_is_ranked_with_a_word_on_it(recipe, workspa
     assert not calls()
     assert not any(map(events, Path("out/detections/part").iterdir()))
     assert "2 of the 3 classes" in result.report.path.read_text("utf-8")
+    methods = Path("out/report/methods.txt").read_text("utf-8")
+    assert "The thresholds and smoothing of Bands were tuned on development scenes" in methods
+    assert "The thresholds of part were fixed beforehand." in methods
 
 
 def test_finished_outputs_lose_the_labels_that_the_study_lacks(recipe, workspace, no_report):

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from ..answers import Answer
 from ..renaming import Renaming
 from .dependencies import Dependencies, Places
 from .fits import Fit
+
+if TYPE_CHECKING:  # a detector's process stores answers, and has no use for a decoder
+    from ..decoder import Decoder
 
 
 class StoredAnswer(NamedTuple):
@@ -59,6 +62,14 @@ class StoredAnswer(NamedTuple):
             return self.renaming.scores(scores) if self.renaming else scores
         events = [Event(*row) for row in json.loads(file.readline())]
         return self.renaming.events(events) if self.renaming else events
+
+    def read_events(self, decoder: "Decoder | None", duration: Seconds) -> list[Event]:
+        """The events as the detector gave them, or as the decoder finds them in its scores."""
+        answer = self.read()
+        if not isinstance(answer, FrameScores):
+            return answer
+        assert decoder
+        return decoder.events(answer, duration)
 
     def read_scores(self) -> FrameScores:
         scores = self.read()

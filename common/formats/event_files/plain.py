@@ -46,11 +46,8 @@ def _is_header(cells: list[str], reading: Reading) -> bool:
     if onset := reading.columns.get("onset"):
         return column_key(onset) in map(column_key, cells)
     header = Header(cells)
-    names_the_end = header.has("offset", "duration") or reading.columns.keys() & {
-        "offset",
-        "duration",
-    }
-    return header.has("onset") and bool(names_the_end)
+    is_end_chosen = "offset" in reading.columns or "duration" in reading.columns
+    return header.has("onset") and (header.has("offset", "duration") or is_end_chosen)
 
 
 def _by_header(table: TextTable, row: int, reading: Reading) -> EventColumns:

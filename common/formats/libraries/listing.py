@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import SedbenchError, counted, listing
-from ...files import clip_name, is_audio_name, visible_files
+from ...files import clip_name, is_audio_name, tails, visible_files
 from ...labels import name_key
 from ...runtime.progress import log
 from ..meta import MetaRow, read_meta
@@ -108,6 +108,11 @@ def table_of(folder: Path) -> Path | None:
     return next((table for table in tables if table.exists()), None)
 
 
+def is_own_table(table: Path) -> bool:
+    """Whether it is a meta.txt or a meta.csv, and not the table of a known data set."""
+    return table.name.lower() in _OWN_TABLES
+
+
 def _rows(
     folder: Path, names: list[str], others: list[str], purpose: Purpose
 ) -> dict[str, MetaRow]:
@@ -135,12 +140,9 @@ def _listed_in(table: Path, names: list[str], others: list[str]) -> dict[str, Me
     rows = {name.casefold(): row for name, row in read.items()}
     found = {}
     for name in names + others:
-        parts = name.casefold().split("/")
-        tails = ("/".join(parts[first:]) for first in range(len(parts)))
-        if row := next((rows[tail] for tail in tails if tail in rows), None):
-            fold = (
-                "" if table.name.lower() in _OWN_TABLES else row.fold
-            )  # evaluation_setup has those
+        if row := next((rows[tail] for tail in tails(name.casefold()) if tail in rows), None):
+            # Beside a table of our own kind, the folds are given in evaluation_setup.
+            fold = "" if is_own_table(table) else row.fold
             found[name] = row._replace(split=SPLIT_WORDS.get(row.split.lower(), ""), fold=fold)
     if unlisted := [name for name in names if name not in found]:
         raise SedbenchError(f"{table} does not list {listing(unlisted)}.")

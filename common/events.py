@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, compress
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .coding import Coding, factorise
-from .errors import SedbenchError
+from .errors import SedbenchError, as_sentence
 from .labels import name_key
 from .limits import ANNOTATED_SECONDS
 from .units import Seconds
@@ -56,13 +57,13 @@ class EventTable:
             rows = list(chain.from_iterable(per_file))
             if wrong := set(map(len, rows)) - {3}:
                 raise ValueError(f"a row has {min(wrong)} values")
-            cells = list(chain.from_iterable(rows))
-            onset, offset = np.array(cells[0::3], float), np.array(cells[1::3], float)
-            labels, label = factorise(cells[2::3])
-            if onset.ndim != 1 or offset.ndim != 1:
-                raise ValueError("a time is not one number")
+            onset, offset = (
+                np.fromiter(map(itemgetter(i), rows), float, len(rows)) for i in (0, 1)
+            )
+            labels, label = factorise(list(map(itemgetter(2), rows)))
         except (TypeError, ValueError, KeyError) as error:
-            raise SedbenchError(f"Events must be (onset, offset, label) rows: {error}.") from None
+            problem = f"Events must be (onset, offset, label) rows: {error}"
+            raise SedbenchError(as_sentence(problem)) from None
         file = np.repeat(np.arange(len(per_file)), [len(rows) for rows in per_file])
         table = cls([str(name) for name in events], labels, file, label, onset, offset)
         if fault := first_bad_time(onset, offset):

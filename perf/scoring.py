@@ -19,6 +19,7 @@ import numpy as np
 from sedbench.benchmark.frame_scores import FrameScores
 from sedbench.benchmark.metrics import SCENARIOS, evaluate, psds
 from sedbench.benchmark.scoring.frame_files import read_frame_files
+from sedbench.common.events import EventTable
 from sedbench.common.formats.annotations import format_events, read_annotations
 
 PEER_SCRIPT = Path(__file__).with_name("scoring_peers.py")
@@ -35,8 +36,8 @@ def measure(peers: str, data: Path) -> list[tuple[str, float, float, float | Non
         one_file = f"{office}.txt", f"{office}_detected.txt"
         many_files = write_folders(folder, *random_events(2000, 33))
         return [
-            ("Three kinds, 594 files of 33 events", *in_memory(peers, folder, 594, 33), 400),
-            ("Three kinds, one file of 2,000 events", *in_memory(peers, folder, 1, 2000), 400),
+            *in_memory("594 files of 33 events", peers, folder, 594, 33),
+            *in_memory("one file of 2,000 events", peers, folder, 1, 2000),
             *psds_rows(peers, folder, data),
             ("`score` on 2,000 files", *commands(peers, folder, *many_files, 1), 60),
             ("`score` on one file", *commands(peers, folder, *one_file, 10), 2),
@@ -75,13 +76,18 @@ def write_folders(folder, reference, estimate):
     return paths
 
 
-def in_memory(peers, folder, clips, events):
+def in_memory(what, peers, folder, clips, events):
+    """sed_eval starts from its own containers. We start from plain lists, and from ours."""
     sides = random_events(clips, events)
     (folder / "events").write_bytes(pickle.dumps(sides))
     peer = run([peers, PEER_SCRIPT, "events", folder / "events"], folder)
     agree(peer["values"], evaluate(*sides, convention="sed_eval").pooled(), 1e-9)
-    seconds, _ = best(lambda: evaluate(*sides, kinds=THREE_KINDS).pooled(), 5, time.process_time)
-    return peer["seconds"], seconds
+    forms = {"lists of tuples": sides, "event tables": list(map(EventTable.from_events, sides))}
+    for form, given in forms.items():
+        seconds, _ = best(
+            lambda given=given: evaluate(*given, kinds=THREE_KINDS).pooled(), 5, time.process_time
+        )
+        yield f"Three kinds, {what}, from {form}", peer["seconds"], seconds, 400
 
 
 def psds_rows(peers, folder, data):

@@ -67,7 +67,7 @@ def two_fits_at_once(folder, options):
         timed(SEDBENCH, "run", recipe, "-o", out, *options)
         return pd.read_csv(out / "costs.csv").fit_seconds[0]
 
-    for at_once, threads in (1, 1), (1, 2), (2, 2):
+    for at_once, threads in (1, 1), (2, 1), (1, 2), (2, 2):
         with ThreadPoolExecutor(at_once) as pool:
             short, long = (
                 max(pool.map(fit_seconds, range(at_once), [steps] * at_once, [threads] * at_once))

@@ -1,6 +1,7 @@
 """One repeat of a study, and the files that sum up all the finished ones."""
 
 import csv
+import hashlib
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, TextIO
 
 from ..benchmark.harness import Failure, Results, Trial
 from ..benchmark.scoring.score_files import Summary
-from ..common.files import digest, read_text, write_json, writing_text
+from ..common.files import digest, write_json, writing_text
 from ..common.formats.cells import cell_text
 from ..common.runtime.output import OutputFolder
 from ..simulator.split.items import Item
@@ -65,9 +66,13 @@ class Finished:
     ) -> None:
         self.output, self.summary = repeat.output, summary
         results.write_costs()
-        self.scores = read_text(Path(self.output.locate("scores.csv")))
+        self.scores = Path(self.output.locate("scores.csv")).read_bytes()
+        """Kept here, because the first repeat's file is replaced by that of all repeats."""
         self.manifest = repeat.manifest() | results.describe()
-        self.manifest |= {"training_seed": repeat.seed, "id": digest(self.scores)[:16]}
+        self.manifest |= {
+            "training_seed": repeat.seed,
+            "id": hashlib.sha256(self.scores).hexdigest()[:16],
+        }
         self.test = digest(sorted((c.name, c.sha256) for trial in trials for c in trial.clips))[:16]
         write_json(self.output.file("run.json"), self.manifest)
         vouch_for_detectors(self.manifest)
@@ -102,7 +107,8 @@ def _write_all_scores(file: TextIO, repeats: Sequence[Finished], failed: Collect
     """A system that failed in one repeat leaves them all, since the others would flatter it."""
     writer = csv.writer(file, lineterminator="\n")
     for each in repeats:
-        header, *rows = csv.reader(io.StringIO(each.scores, newline=""))
+        rows = csv.reader(io.TextIOWrapper(io.BytesIO(each.scores), "utf-8", newline=""))
+        header = next(rows)
         if each is repeats[0]:
             writer.writerow(header)
         writer.writerows(row for row in rows if cell_text(row[0]) not in failed)

@@ -31,8 +31,7 @@ class Distractions:
         counted = set()
         for folder in run.folders:
             path = folder.file(_FILE) or run.folders[0].file(_FILE)
-            matches = folder.table("matches.csv")
-            if path and matches is not None:
+            if path and (matches := folder.table("matches.csv")) is not None:
                 found._add(
                     read_our_table(path, read_pieces(path)),
                     matches,

@@ -71,7 +71,7 @@ class Detection:
 
     def _still_going(self, attempt: Attempt) -> list[Attempt]:
         """The attempt and its copy for tuning, unless one of them has failed."""
-        if not attempt.tuning_copy and attempt.needs_development() and self._needs_copy(attempt):
+        if not attempt.tuning_copy and attempt.is_tuned_on_a_copy():
             assert attempt.trial.with_sounds_held_back
             trial = attempt.trial.with_sounds_held_back
             copy = Attempt(
@@ -83,9 +83,6 @@ class Detection:
             attempt.error = attempt.error or attempt.tuning_copy.error
         return [] if attempt.error else list(filter(None, (attempt, attempt.tuning_copy)))
 
-    def _needs_copy(self, attempt: Attempt) -> bool:
-        return attempt.memorises and attempt.trial.with_sounds_held_back is not None
-
     def _needs_fitting(self, attempt: Attempt) -> bool:
         return not attempt.fit or (not attempt.fit.is_saved and any(self._missing(attempt)))
 
@@ -95,9 +92,8 @@ class Detection:
         in_order = sorted(attempt.trial.clips, key=attrgetter("sha256"))
         test = self._unanswered(attempt, in_order)
         may_be_tuned = attempt.needs_development() or (test and attempt.needs_development() is None)
-        is_tuned_elsewhere = isinstance(attempt.system.kind, SavedModel) or self._needs_copy(
-            attempt
-        )
+        may_need_copy = attempt.memorises and attempt.trial.with_sounds_held_back is not None
+        is_tuned_elsewhere = may_need_copy or isinstance(attempt.system.kind, SavedModel)
         if attempt.is_for_tuning or (may_be_tuned and not is_tuned_elsewhere):
             return test, self._unanswered(attempt, (clip for clip, _ in attempt.trial.development))
         return test, []

@@ -37,8 +37,11 @@ def _carried_on(scores: Scores, reach: Scores) -> Scores:
     """r[i] = clip(r[i - 1], scores[i], reach[i]). Clips compose, so the steps can double."""
     low, high, step = scores.copy(), reach.copy(), 1
     while step < low.shape[1] and (low[:, step:] < high[:, step:]).any():
-        bounds = low[:, step:], high[:, step:]
-        low[:, step:], high[:, step:] = [each[:, :-step].clip(*bounds) for each in (low, high)]
+        least, most = low[:, step:], high[:, step:]
+        # np.clip is several times slower with arrays as bounds.
+        low[:, step:], high[:, step:] = [
+            np.minimum(np.maximum(each[:, :-step], least), most) for each in (low, high)
+        ]
         step *= 2
     return low
 

@@ -94,6 +94,16 @@ class Attempt:
             return False
         return self.fit.memorises if self.system.memorises is None else self.system.memorises
 
+    def is_tuned_on_a_copy(self) -> bool:
+        """Whether it needs a second fit without some sounds, as far as that is known yet."""
+        if self.fit:
+            is_needed = self.memorises and self.needs_development()
+        else:
+            system = self.system
+            may_be = system.threshold is None and system.memorises is not False
+            is_needed = may_be and system.kind.needs_copy_for_tuning
+        return bool(is_needed) and self.trial.with_sounds_held_back is not None
+
     def answered(self) -> list[tuple[Clip, StoredAnswer]]:
         """The test clips so far, with their answers in the study's classes."""
         clips = [clip for clip in self.trial.clips if clip.key in self.answers]

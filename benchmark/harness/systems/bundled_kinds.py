@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ...contract import Traits
 from ...detectors.catalogue import (
     BUNDLED,
     NEEDS_TORCH,
@@ -19,6 +20,14 @@ from .saved_models import MODEL_FILES, Description, load_model, read_description
 class Bundled(Kind):
     runs_code = False
     is_stateless = True
+
+    @property
+    def needs_copy_for_tuning(self) -> bool:
+        entry = BUNDLED[self.target]
+        # The networks need none, and importing them would load PyTorch into this process.
+        if entry.is_neural or entry.classifies:
+            return False
+        return Traits(bundled_class(self.target)).memorises
 
     def check(self, classifies: bool) -> None:
         if BUNDLED[self.target].classifies != classifies:

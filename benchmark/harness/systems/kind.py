@@ -41,6 +41,11 @@ class Kind(ABC):
         """Once it is loaded, the user's module, whose variables belong to the detector's state."""
         return None
 
+    @property
+    def needs_copy_for_tuning(self) -> bool:
+        """Whether that is known before it is fitted, so that both fits can be made at once."""
+        return False
+
     def check(self, classifies: bool) -> None:  # noqa: B027
         """Refuse a spec that cannot run."""
 

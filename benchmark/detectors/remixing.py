@@ -130,9 +130,12 @@ class Remixer:
         `features` gets clips long enough to estimate their background, as it must in a scene.
         """
         length = round(_LONG_CLIP / self._hop)
-        clips = [self._clip(length) for _ in range(max(1, round(seconds / _LONG_CLIP)))]
-        inputs = np.concatenate([features(power) for power, _, _ in clips])
-        return inputs, np.concatenate([roll for _, _, roll in clips])
+        inputs, rolls = [], []
+        for _ in range(max(1, round(seconds / _LONG_CLIP))):
+            power, _, roll = self._clip(length)
+            inputs.append(features(power))
+            rolls.append(roll > 0)  # with hundreds of classes, the rolls are most of the memory
+        return np.concatenate(inputs), np.concatenate(rolls, dtype=np.float32)
 
     def _read_beds(
         self, training: Training, transform: Callable[[Audio], Features]

@@ -18,9 +18,10 @@ CREATE TABLE files (
     name TEXT, staged INTEGER, step TEXT, size INTEGER, PRIMARY KEY (name, staged)
 ) WITHOUT ROWID;
 CREATE INDEX files_by_step ON files (step, staged);
+-- This one has row ids. Without them, every search would read the large results that it passes.
 CREATE TABLE steps (
     step TEXT, staged INTEGER, inputs TEXT, result TEXT, PRIMARY KEY (step, staged)
-) WITHOUT ROWID;
+);
 CREATE TABLE commands (command TEXT PRIMARY KEY, has_finished INTEGER);
 CREATE TABLE obsolete (name TEXT PRIMARY KEY) WITHOUT ROWID;
 """

@@ -241,9 +241,8 @@ def _options(settings: list[str] | None, **named: Any) -> dict[str, Any]:
     from ..study.recipes import parse_settings
 
     options = parse_settings(settings or ())
-    if wrong := {"jobs", "scheduler", "output", "recipe", "split", "scenes", "trust"} & set(
-        options
-    ):
+    not_keys = {"jobs", "scheduler", "output", "recipe", "split", "scenes", "trust"}
+    if wrong := not_keys & set(options):
         raise typer.BadParameter(
             f"{min(wrong)} is an option, and no key of a recipe.", param_hint="--set"
         )

@@ -14,6 +14,7 @@ from typing import Any, TextIO, TypeAlias
 import webencodings
 
 from .errors import SedbenchError
+from .labels import name_key
 from .limits import TEXT_FILE_BYTES, check_limit
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -130,6 +131,11 @@ def tails(name: str) -> list[str]:
     """The name with ever fewer of its folders: a/b/c, then b/c, then c."""
     parts = name.split("/")
     return ["/".join(parts[first:]) for first in range(len(parts))]
+
+
+def caseless_tails(file: str) -> list[str]:
+    """The endings under which another spelling of a recording's path may be found."""
+    return tails(name_key(clip_name(file)))
 
 
 def safe_name(text: str) -> str:

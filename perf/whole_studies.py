@@ -76,7 +76,7 @@ def two_fits_at_once(folder, options):
         yield f"A step of sednet: {at_once} at once, {threads} threads each", (long - short) / 200
 
 
-def many_classes(folder, classes, detector="mfcc-knn"):
+def many_classes(folder, classes):
     random, time = np.random.default_rng(0), np.arange(13_000) / 44100
     for label in range(classes):
         (folder / "sounds" / f"class {label}").mkdir(parents=True)
@@ -87,7 +87,7 @@ def many_classes(folder, classes, detector="mfcc-knn"):
             soundfile.write(path, 0.1 * tones * np.hanning(len(time)), 44100)
     (folder / "recipe.toml").write_text(
         'sounds = "sounds"\nduration = 10\ncount = 5\nebr = 6\nrepeats = 1\n'
-        f'replications = {{ dev = 1, test = 6 }}\ndetectors = ["{detector}"]'
+        'replications = { dev = 1, test = 6 }\ndetectors = ["mfcc-knn"]'
     )
     usage = watched(SEDBENCH, "run", folder / "recipe.toml", "-o", folder / "run")
     sizes = f"largest {usage.largest_mb:.0f} MB", f"all {usage.total_mb:.0f} MB"

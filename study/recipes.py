@@ -311,4 +311,4 @@ def _explained(
     elif first["type"] not in ("value_error", "missing"):
         problem += f", not {first['input']!r:.60}"
     source = "Options" if settings.get(".".join(parts)) is not None else recipe
-    return as_sentence(f"{source}: {key}{(': ' if key else '')}{problem}")
+    return as_sentence(f"{source}: {key}{': ' if key else ''}{problem}")

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...common.audio import audio_files
-from ...common.files import REAL_TEST, PathLike, clip_name, safe_name, tails
+from ...common.files import REAL_TEST, PathLike, caseless_tails, safe_name
 from ...common.formats.csv_files import read_csv
-from ...common.labels import name_key
 from ...common.units import Seconds
 from .run_folder import RepeatFolder
 
@@ -49,14 +48,14 @@ class AudioFinder:
 
     def _among_the_given(self, name: str) -> str | None:
         """The only file whose path ends as this name does, in as many parts as possible."""
-        found = next(filter(None, map(self._by_tail.get, _tails(name))), ())
+        found = next(filter(None, map(self._by_tail.get, caseless_tails(name))), ())
         return found[0] if len(found) == 1 else None
 
     @cached_property
     def _by_tail(self) -> dict[str, list[str]]:
         files = defaultdict(list)
         for name, path in audio_files(self._given).items() if self._given else ():
-            for tail in _tails(name):
+            for tail in caseless_tails(name):
                 files[tail].append(path)
         return files
 
@@ -76,7 +75,3 @@ def _audio_of(row: dict[str, str]) -> AudioFile:
     if not row.get("audio_seconds"):
         return AudioFile(row["audio"])
     return AudioFile(row["audio"], float(row["audio_start"]), float(row["audio_seconds"]))
-
-
-def _tails(name: str) -> list[str]:
-    return tails(name_key(clip_name(name)))

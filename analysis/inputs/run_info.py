@@ -95,6 +95,14 @@ class RunInfo(BaseModel):
     repeats: list[Repeat] = []
     sweeps: dict[str, Sweep] = {}
 
+    def decoders_of(self, system: str) -> list[Any]:
+        """A system's decoder, or in cross-validation one for each fold. Events need none."""
+        return [
+            decoder
+            for name, decoder in self.decoders.items()
+            if system in (name, name.rpartition("/")[0])
+        ]
+
     def renamed(self, new_names: Mapping[str, str]) -> "RunInfo":
         """The same information, with new names for some systems."""
 

@@ -14,9 +14,7 @@ from ..inputs.sources import Opened, Source
 from ..verdict import Check, check_system, verdict
 from .agreement import agreement_sentences
 from .cautions import caveats, warnings
-from .result_tables import (
-    ranking_table,
-)
+from .result_tables import ranking_table
 
 _STEP = "report:"
 

@@ -41,10 +41,9 @@ def partial_systems(comparison: Comparison) -> Iterator[str]:
 
 
 def _scored_classes(comparison: Comparison, system: str) -> set[str]:
-    """A decoder has a threshold for each. Cross-validation has one decoder for each fold."""
+    """A decoder has a threshold for each."""
     return {
         name_key(label)
-        for name, decoder in comparison.run.info.decoders.items()
-        if system in (name, name.rpartition("/")[0])
+        for decoder in comparison.run.info.decoders_of(system)
         for label in decoder.get("thresholds", ())
     }

@@ -98,7 +98,7 @@ def lines_figure(comparison: Comparison, factor: str, drawn: Sequence[Panel]) ->
         # The systems stand a little apart, so that their intervals do not hide each other.
         apart = np.diff(x).min(initial=np.ptp(x) or 1) * min(0.03, 0.3 / len(systems))
         for place, (system, index) in enumerate(zip(systems, comparison.order)):
-            (mean, low, high) = values[:, :, index].T
+            mean, low, high = values[:, :, index].T
             own = x + apart * (place - (len(systems) - 1) / 2)
             axes.vlines(own, low, high, color=marker(place)["color"], linewidth=0.6, alpha=0.6)
             (handles[system],) = axes.plot(own, mean, ms=3.5, **dashes(place) | marker(place))

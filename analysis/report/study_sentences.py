@@ -68,9 +68,7 @@ def material(comparison: Comparison) -> Iterator[str]:
 
 def _thresholds(comparison: Comparison) -> Iterator[str]:
     info = comparison.run.info
-    # A decoder is listed under its system, or under the system and a fold.
-    names = {name.rpartition("/")[0] for name in info.decoders} | info.decoders.keys()
-    with_scores = [name for name in comparison.scores.systems if name in names]
+    with_scores = [name for name in comparison.scores.systems if info.decoders_of(name)]
     tuned = [name for name in with_scores if name not in info.given_thresholds]
     if tuned and info.training:
         yield (

@@ -34,7 +34,8 @@ def pooled(comparison: Comparison) -> Blocks:
             for name in sorted(set(scenario))
         }
         caption = "PSD-ROC curves, over all thresholds. PSDS is the normalised area under each."
-        caption += " They are those of the first repeat." if comparison.is_repeated else ""
+        if comparison.is_repeated:
+            caption += " They are those of the first repeat."
         yield picture("psd_roc", caption, roc_figure(comparison.ranked, curves))
 
 

@@ -101,7 +101,7 @@ def _with_sounds(
     """Adds sounds at random speeds, one after the other and sometimes overlapping."""
     rate = training.sample_rate
     level = float(scene.std())
-    (low, high) = training.ebr or (-3, 6)
+    low, high = training.ebr or (-3, 6)
     events: list[Event] = []
     onset = int(random.integers(rate))
     while onset < len(scene):

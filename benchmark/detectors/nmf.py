@@ -11,13 +11,7 @@ from ...common.units import Audio, Seconds
 from ..training import Training
 from .background import noise_floor, presence, quiet_frames
 from .base import Detector, Weights
-from .factorisation import (
-    activations,
-    convolutive,
-    normalised,
-    prototypes,
-    semi_supervised,
-)
+from .factorisation import activations, convolutive, normalised, prototypes, semi_supervised
 from .features import TINY, Features, band_power, pooled, smoothed, vqt, vqt_bins, with_context
 from .remixing import Remixer, Variation
 

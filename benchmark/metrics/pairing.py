@@ -8,7 +8,7 @@ import numpy as np
 
 from ...common.errors import SedbenchError, listing, suggestion
 from ...common.events import EventTable, Indices
-from ...common.files import clip_name, tails
+from ...common.files import caseless_tails, clip_name
 from ...common.formats.event_files.unread_columns import refuse_unnamed_clips
 from ...common.labels import name_key
 from .inputs import UNNAMED
@@ -95,19 +95,15 @@ def _caseless(name: str) -> Iterable[str]:
     return (name_key(clip_name(name)),)
 
 
-def _tails(name: str) -> Iterable[str]:
-    return tails(name_key(clip_name(name)))
-
-
 def _tails_of_a_full_path(name: str) -> Iterable[str]:
     """The endings of a full path that keep its last folder, which two machines may share."""
-    return list(_tails(name))[:-1] if _FULL_PATH.match(name) else ()
+    return caseless_tails(name)[:-1] if _FULL_PATH.match(name) else ()
 
 
 _Keys = Callable[[str], Iterable[str]]
 _LIKENESSES: list[tuple[_Keys, _Keys]] = [
     (_exact, _exact),
-    (_caseless, _tails),
-    (_tails, _caseless),
+    (_caseless, caseless_tails),
+    (caseless_tails, _caseless),
     (_tails_of_a_full_path, _tails_of_a_full_path),
 ]
